@@ -1,0 +1,38 @@
+"""Fair samples of instances, in which a huge bag cannot crowd out the small ones."""
+
+import numpy as np
+
+from bagwise.bags.container import Bags
+from bagwise.support.arrays import Array
+
+
+def fair_quotas(sizes: Array, n_rows: int, rng: np.random.Generator) -> Array:
+    """Share `n_rows` equally among the bags, passing on what small bags cannot use."""
+    if sizes.sum() <= n_rows:
+        return sizes
+    ascending = np.sort(sizes)
+    n_remaining = np.arange(len(sizes), 0, -1)
+    taken_whole = np.cumsum(ascending) - ascending
+    first_cut = np.searchsorted(taken_whole + ascending * n_remaining, n_rows, side="right")
+    level, spare = divmod(n_rows - taken_whole[first_cut], n_remaining[first_cut])
+    quotas = np.minimum(sizes, level)
+    quotas[rng.choice(np.flatnonzero(sizes > level), spare, replace=False)] += 1
+    return np.asarray(quotas)
+
+
+def sample_rows(bags: Bags, quotas: Array, rng: np.random.Generator) -> Array:
+    """The sorted positions of `quotas[j]` instances from each bag j.
+
+    Each comes at random from its own equal stretch of the bag, so every part of a slide or a
+    recording is covered, and the cost does not depend on the bags' sizes.
+    """
+    bag = np.repeat(np.arange(len(bags)), quotas)
+    stretch = np.arange(len(bag)) - (np.cumsum(quotas) - quotas)[bag]
+    starts = stretch * bags.sizes[bag] // quotas[bag]
+    stops = (stretch + 1) * bags.sizes[bag] // quotas[bag]
+    return np.asarray(bags.offsets[bag] + rng.integers(starts, stops))
+
+
+def fair_sample(bags: Bags, n_rows: int, rng: np.random.Generator) -> Array:
+    """The sorted positions of at most `n_rows` instances, spread equally over the bags."""
+    return sample_rows(bags, fair_quotas(bags.sizes, n_rows, rng), rng)

@@ -1,0 +1,1 @@
+"""Work that needs no labels: scaling, prototypes, kernels and bag embeddings."""

@@ -1,0 +1,121 @@
+"""Fitted functions of single instances, and bags summarised through them.
+
+Every model is made of these. Maps form chains, and models that share a link, such as the
+classes of a one-vs-rest model, compute it once a chunk.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from bagwise.bags import Bags
+from bagwise.bags.pooling import Pooling, pool_many
+from bagwise.support.arrays import Array, Matrix
+from bagwise.support.compiled import compiled_leaf
+
+
+@dataclass(frozen=True, eq=False)
+class RowMap(ABC):
+    """A function of each row alone, applied after `source` if there is one."""
+
+    source: "RowMap | None"
+
+    @abstractmethod
+    def apply(self, rows: Matrix) -> Matrix:
+        """Map rows that have already been through `source`."""
+
+    @property
+    def own_width(self) -> int:
+        """The columns that `apply` works with, where they can outnumber its input's."""
+        return 0
+
+    @property
+    def width(self) -> int:
+        return max(self.own_width, self.source.width if self.source else 0)
+
+    def __call__(self, rows: Matrix, known: "dict[RowMap, Matrix] | None" = None) -> Matrix:
+        known = {} if known is None else known
+        if self not in known:
+            known[self] = self.apply(self.source(rows, known) if self.source else rows)
+        return known[self]
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(RowMap):
+    """One score a row: a weighted sum plus a bias."""
+
+    weights: Array
+    bias: float
+
+    def apply(self, rows: Matrix) -> Array:
+        return weighted_sums(rows, self.weights)[:, None] + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(RowMap):
+    """The same score for every row."""
+
+    value: float
+
+    def apply(self, rows: Matrix) -> Array:
+        return np.full((rows.shape[0], 1), self.value)
+
+
+@dataclass(frozen=True, eq=False)
+class WithConstant(RowMap):
+    """The rows and a last column of ones."""
+
+    def apply(self, rows: Matrix) -> Matrix:
+        ones = np.ones((rows.shape[0], 1), rows.dtype)
+        if sparse.issparse(rows):
+            return sparse.hstack([rows, sparse.csr_array(ones)], format="csr")
+        return np.hstack([rows, ones])
+
+
+@dataclass(frozen=True)
+class View:
+    """One row a bag: a map of its instances, pooled."""
+
+    rows: RowMap
+    pooling: Pooling
+
+
+Pooled: TypeAlias = Mapping[View, Array]
+
+
+def apply_maps(maps: Sequence[RowMap], rows: Matrix) -> list[Matrix]:
+    """Each map of the same rows, computing shared links once."""
+    known: dict[RowMap, Matrix] = {}
+    return [row_map(rows, known) for row_map in maps]
+
+
+def pool_views(bags: Bags, views: Iterable[View]) -> Pooled:
+    """All these views of the bags, in one pass."""
+    distinct = list(dict.fromkeys(views))
+    maps = [view.rows for view in distinct]
+    width = max((row_map.width for row_map in maps), default=0)
+    hows = [view.pooling for view in distinct]
+    pooled = pool_many(bags, lambda rows: apply_maps(maps, rows), hows, width)
+    return dict(zip(distinct, pooled, strict=True))
+
+
+def weighted_sums(rows: Matrix, weights: Array) -> Array:
+    """`rows @ weights` in float64, without a float64 copy of float32 rows."""
+    if sparse.issparse(rows) or rows.dtype == np.float64:
+        return np.asarray(rows @ weights)
+    out = np.empty(len(rows))
+    _weighted_sums(rows, weights, out)
+    return out
+
+
+@compiled_leaf
+def _weighted_sums(rows: Array, weights: Array, out: Array) -> None:
+    for i in range(len(rows)):
+        total = 0.0
+        for j in range(len(weights)):
+            total += rows[i, j] * weights[j]
+        out[i] = total

@@ -1,0 +1,98 @@
+"""One training set, and the label-free work already done on it."""
+
+import zlib
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from bagwise.bags import Bags
+from bagwise.bags.pooling import pool
+from bagwise.bags.sampling import fair_sample
+from bagwise.features.maps import Pooled, RowMap, View, pool_views
+from bagwise.support.arrays import Array, Matrix
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_SAMPLE_ROWS = 30_000
+_SAMPLE_VALUES = 2**24  # fewer rows where they are wide
+_SAMPLE_MIN_ROWS = 2_000
+
+
+class Workspace:
+    """Remembers work by its parameters, so that classes, grid cells and ensemble members share it."""
+
+    def __init__(self, bags: Bags, seed: int) -> None:
+        self.bags = bags
+        self.seed = seed
+        self.results: dict[Hashable, Any] = {}
+        self._mapped: dict[RowMap, Bags] = {}
+        self._pooled: dict[View, Array] = {}
+        self._samples: dict[RowMap | None, Matrix] = {}
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that no result depends on what ran before."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+    def mapped(self, row_map: RowMap) -> Bags:
+        """The bags through this map, kept in memory if the budget allows."""
+        if row_map not in self._mapped:
+            self._mapped[row_map] = self.bags.map(row_map).cached()
+        return self._mapped[row_map]
+
+    def pooled(self, views: Iterable[View]) -> Pooled:
+        """These views of the bags. Those not yet known share one pass."""
+        views = list(views)
+        for view in views:
+            if view not in self._pooled and view.rows in self._mapped:
+                self._pooled[view] = pool(self._mapped[view.rows], view.pooling)
+        missing = [view for view in views if view not in self._pooled]
+        if missing:
+            self._pooled |= pool_views(self.bags, missing)
+        return {view: self._pooled[view] for view in views}
+
+    def sample(self, row_map: RowMap | None = None) -> Matrix:
+        """The rows at `sample_positions`, through this map."""
+        if row_map not in self._samples:
+            positions = self.sample_positions
+            if row_map is None:
+                rows = self.bags.take(positions)
+            elif row_map in self._mapped and len(positions) == self.bags.n_instances:
+                rows = self._mapped[row_map].instances
+            else:
+                rows = row_map.apply(self.sample(row_map.source))
+            self._samples[row_map] = rows
+        return self._samples[row_map]
+
+    @cached_property
+    def sample_positions(self) -> Array:
+        """The fair sample that prototypes and inner searches use: all instances, if they are few."""
+        bags = self.bags
+        affordable = _SAMPLE_ROWS if bags.is_sparse else _SAMPLE_VALUES // bags.n_features
+        n_rows = int(np.clip(affordable, _SAMPLE_MIN_ROWS, _SAMPLE_ROWS))
+        return fair_sample(bags, n_rows, self.rng("sample"))
+
+    @cached_property
+    def sample_bags(self) -> Array:
+        """The bag that each row of the sample comes from."""
+        return self.bags.bag_of(self.sample_positions)
+
+
+def shared(
+    function: Callable[Concatenate[Workspace, Parameters], Result],
+) -> Callable[Concatenate[Workspace, Parameters], Result]:
+    """Remember a function's result in the workspace that is its first argument."""
+
+    @wraps(function)
+    def remembering(
+        workspace: Workspace, /, *args: Parameters.args, **kwargs: Parameters.kwargs
+    ) -> Result:
+        key = (function, args, *kwargs.items())
+        if key not in workspace.results:
+            workspace.results[key] = function(workspace, *args, **kwargs)
+        result: Result = workspace.results[key]
+        return result
+
+    return remembering

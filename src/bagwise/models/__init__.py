@@ -1,0 +1,1 @@
+"""The estimators, one a file, over one base class."""

@@ -1,0 +1,180 @@
+"""What every estimator shares: validation, label coding and one-vs-rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from bagwise.bags import Bags, as_bags
+from bagwise.bags.labels import Labels, encode_labels, evident_positive, find_class
+from bagwise.bags.validation import finite, match_features
+from bagwise.features.maps import Constant, RowMap, apply_maps, pool_views
+from bagwise.features.workspace import Workspace
+from bagwise.models.learner import BinaryModel, InstanceModel, Learner
+from bagwise.models.parameters import Rule, check_parameters
+from bagwise.support.arrays import Array, Matrix
+from bagwise.support.errors import BagwiseError
+from bagwise.support.progress import track
+
+
+class BagEstimator(BaseEstimator):
+    """Anything that is fitted on bags and later takes bags with the same features."""
+
+    _rules: ClassVar[Mapping[str, Rule]] = {}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.sparse = True
+        return tags
+
+    def _training_bags(self, X: Any) -> Bags:
+        check_parameters(self, self._rules)
+        bags = as_bags(X)
+        for learned in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, learned)
+        self.n_features_in_ = bags.n_features
+        if bags.feature_names is not None:
+            self.feature_names_in_ = np.array(bags.feature_names, dtype=object)
+        return bags
+
+    def _new_bags(self, X: Any) -> Bags:
+        check_is_fitted(self)
+        return match_features(
+            as_bags(X), self.n_features_in_, getattr(self, "feature_names_in_", None)
+        )
+
+    def _workspace(self, bags: Bags, groups: ArrayLike | None = None) -> Workspace:
+        seed = getattr(self, "random_state", 0)
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        return Workspace(finite(bags if groups is None else bags.with_groups(groups)), int(seed))
+
+
+class BagClassifier(ClassifierMixin, BagEstimator, ABC):
+    """A classifier of bags. A method supplies only its `Learner` for two classes.
+
+    Attributes
+    ----------
+    classes_ : array
+        The sorted labels; for multi-label data, the labels' names or positions.
+    pos_label_ : label
+        With two classes, the one taken to hold the witnesses.
+    models_ : list
+        One binary model, or one a class.
+    """
+
+    pos_label: Any
+    _directional: ClassVar[bool] = True  # whether it matters which class is called positive
+
+    @abstractmethod
+    def _learner(self, workspace: Workspace, positive: Array) -> Learner[Any]: ...
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "models_")
+
+    def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
+        """Fit on a sequence of 2-D arrays and one label, or one row of 0/1 labels, a bag.
+
+        Bags of one group stay together in the inner search. Without `groups`, those that the
+        bags carry are used.
+        """
+        bags = self._training_bags(X)
+        labels = encode_labels(y, bags)
+        workspace = self._workspace(bags, groups)
+        self.classes_, self.label_kind_ = labels.classes, labels.kind
+        if labels.kind == "binary":
+            positive, learner = self._choose_direction(workspace, labels)
+            self.pos_label_ = labels.classes.tolist()[positive]
+            self.models_ = [learner.fit()]
+        elif self.pos_label != "auto":
+            raise BagwiseError(f"pos_label needs two classes, but there are {len(labels.classes)}.")
+        else:
+            columns = track(labels.members.T, "Fitting classes", len(labels.classes))
+            self.models_ = [self._fit_one_against_rest(workspace, column) for column in columns]
+        return self
+
+    def _choose_direction(self, workspace: Workspace, labels: Labels) -> tuple[int, Learner[Any]]:
+        automatic = self.pos_label == "auto" and "auto" not in labels.classes.tolist()
+        positive = (
+            evident_positive(labels.classes)
+            if automatic
+            else find_class(labels.classes, self.pos_label)
+        )
+        if positive is not None or not self._directional:
+            positive = 1 if positive is None else positive
+            return positive, self._learner(workspace, labels.members[:, positive])
+        both = [(side, self._learner(workspace, labels.members[:, side])) for side in (1, 0)]
+        return max(both, key=lambda direction: direction[1].witness_evidence())
+
+    def _fit_one_against_rest(self, workspace: Workspace, positive: Array) -> BinaryModel:
+        if positive.all() or not positive.any():  # a rare label that these bags never show
+            return InstanceModel(Constant(None, 1.0 if positive.all() else -1.0), "mean")
+        return self._learner(workspace, positive).fit()
+
+    def decision_function(self, X: Any) -> Array:
+        """One score a bag, above zero for `classes_[1]`; or one column a class."""
+        bags = finite(self._new_bags(X))
+        pooled = pool_views(bags, [view for model in self.models_ for view in model.views])
+        scores = np.column_stack([model.bag_scores(pooled) for model in self.models_])
+        if self.label_kind_ == "binary":
+            return scores[:, 0] if self.pos_label_ == self.classes_[1] else -scores[:, 0]
+        return scores / [model.score_unit for model in self.models_]
+
+    def predict(self, X: Any) -> Array:
+        """One label a bag, or one row of 0/1 labels."""
+        return self.label_scores(self.decision_function(X))
+
+    def label_scores(self, scores: Array) -> Array:
+        """What `predict` gives for bags with these values of `decision_function`."""
+        if self.label_kind_ == "multilabel":
+            return (scores > 0).astype(np.int64)
+        return self.classes_[1 * (scores > 0) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def _per_model(self, value: Callable[[Any], Any]) -> Any:
+        """A fitted attribute: the binary model's, or a list with one entry a class."""
+        check_is_fitted(self)
+        values = [
+            None if isinstance(model.instance_scorer, Constant) else value(model)
+            for model in self.models_
+        ]
+        return values[0] if self.label_kind_ == "binary" else values
+
+
+class InstanceClassifier(BagClassifier):
+    """A classifier of bags that also scores their instances."""
+
+    def score_instances(self, X: Any) -> list[Array]:
+        """One array a bag, in the bag's own row order.
+
+        A higher score points to `pos_label_`, or with many classes to that column's class. The
+        score belongs to the instance alone, so it is comparable across bags.
+        """
+        bags = finite(self._new_bags(X))
+        scorers = [model.instance_scorer for model in self.models_]
+        scores = bags.map(_SideBySide([scorer for scorer in scorers if scorer])).instances
+        return bags.split(scores[:, 0] if self.label_kind_ == "binary" else scores)
+
+
+@dataclass(frozen=True)
+class _SideBySide:
+    maps: Sequence[RowMap]
+
+    @property
+    def width(self) -> int:
+        return max(row_map.width for row_map in self.maps)
+
+    def __call__(self, rows: Matrix) -> Array:
+        return np.hstack(apply_maps(self.maps, rows))

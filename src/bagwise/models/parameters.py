@@ -1,0 +1,63 @@
+"""What each parameter of an estimator may be."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from bagwise.support.errors import BagwiseError
+
+
+@dataclass(frozen=True)
+class Rule:
+    description: str
+    accepts: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            f"{self.description} or {other.description}",
+            lambda value: self.accepts(value) or other.accepts(value),
+        )
+
+
+def one_of(*choices: str | None) -> Rule:
+    return Rule(
+        " or ".join(map(repr, choices)),
+        lambda value: isinstance(value, str | None) and value in choices,
+    )
+
+
+def whole(least: int) -> Rule:
+    return Rule(
+        f"a whole number of at least {least}",
+        lambda value: isinstance(value, Integral) and int(value) >= least,
+    )
+
+
+def _number(description: str, within: Callable[[float], bool]) -> Rule:
+    return Rule(description, lambda value: isinstance(value, Real) and within(float(value)))
+
+
+AUTO = one_of("auto")
+POSITIVE = _number("a positive number", lambda value: 0 < value < np.inf)
+NOT_NEGATIVE = _number("a number of at least 0", lambda value: 0 <= value < np.inf)
+SHARE = _number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
+SCALE = one_of("auto", "standard", "robust", "uniform", None)
+SEED = (
+    whole(0) | one_of(None) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
+)
+
+
+def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
+    for name, rule in rules.items():
+        if not rule.accepts(value := getattr(estimator, name)):
+            raise BagwiseError(
+                f"{type(estimator).__name__}'s {name} must be {rule.description}, not {value!r}."
+            )
+
+
+def candidates(value: Any, when_auto: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The values that the inner search tries for one parameter."""
+    return when_auto if isinstance(value, str) and value == "auto" else (value,)

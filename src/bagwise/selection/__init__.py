@@ -1,0 +1,1 @@
+"""Folds, scores and the inner search that chooses whatever is "auto"."""

@@ -1,0 +1,1 @@
+"""Numerical routines: arrays in, a named result out."""
