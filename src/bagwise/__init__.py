@@ -1,1 +1,42 @@
+"""Multiple-instance learning: learn from labels on bags of rows.
+
+Public names are imported on first use, since scikit-learn and numba take a second to load.
+"""
+
+import pkgutil
+from typing import Any
+
+from bagwise.registry import METHODS, TRANSFORMERS
+
 __version__ = "0.1.0"
+
+_LOCATIONS = {
+    "BagData": "bagwise.bags:BagData",
+    "Bags": "bagwise.bags:Bags",
+    "BagwiseError": "bagwise.support.errors:BagwiseError",
+    "Evaluation": "bagwise.evaluation:Evaluation",
+    "as_bags": "bagwise.bags:as_bags",
+    "evaluate": "bagwise.evaluation:evaluate",
+    "list_datasets": "bagwise.datasets.catalogue:list_datasets",
+    "load_dataset": "bagwise.datasets.loading:load_dataset",
+    "load_model": "bagwise.storage:load_model",
+    "predict_bags": "bagwise.models.applying:predict_bags",
+    "predict_instances": "bagwise.models.applying:predict_instances",
+    "read_bags": "bagwise.readers.dispatch:read_bags",
+    "save_model": "bagwise.storage:save_model",
+    "score_instances": "bagwise.models.applying:score_instances",
+    "train": "bagwise.models.training:train",
+    **TRANSFORMERS,
+    **{method.class_name: method.location for method in METHODS.values()},
+}
+__all__ = sorted(_LOCATIONS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOCATIONS:
+        raise AttributeError(f"module 'bagwise' has no attribute {name!r}")
+    return pkgutil.resolve_name(_LOCATIONS[name])
+
+
+def __dir__() -> list[str]:
+    return __all__

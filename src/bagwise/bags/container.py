@@ -46,9 +46,11 @@ class Bags:
     feature_names : sequence of str, optional
     extras : mapping of arrays, optional
         Values that belong to instances without being features, such as ``coords``.
+    categories : mapping of sequences, optional
+        For each feature that holds category codes, by name, the categories they stand for.
 
     Indexing with an integer gives that bag's matrix; any other index gives a view. Only
-    structure is checked here: estimators are what reject missing values.
+    structure is checked here: estimators are what reject missing values and categories.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class Bags:
         feature_names: Sequence[str] | None = None,
         groups: ArrayLike | None = None,
         extras: Mapping[str, ArrayLike] | None = None,
+        categories: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self.source: RowSource = rows if hasattr(rows, "read") else MatrixSource(rows)
         self.sizes = np.asarray(sizes, np.int64)
@@ -68,6 +71,7 @@ class Bags:
         self.feature_names = None if feature_names is None else [str(n) for n in feature_names]
         self.groups = None if groups is None else np.asarray(groups)
         self.extras = {name: np.asarray(values) for name, values in (extras or {}).items()}
+        self.categories = {name: list(levels) for name, levels in (categories or {}).items()}
         self._source_starts: Array | None = None  # set in views, whose bags lie anywhere
         self._check_structure()
 
@@ -219,6 +223,9 @@ class Bags:
             feature_names=names,
             groups=self.groups,
             extras=self.extras,
+            categories={
+                name: self.categories[name] for name in names or () if name in self.categories
+            },
         )
 
     def with_groups(self, groups: ArrayLike) -> "Bags":

@@ -36,7 +36,7 @@ def as_bags(X: Any) -> Bags:
                 f"Bag {position} has {piece.shape[1]:,} features, "
                 f"but bag 0 has {pieces[0].shape[1]:,}."
             )
-    source = PieceSource(pieces)
+    source = PieceSource(pieces, is_sparse=any(map(sparse.issparse, pieces)))
     n_bytes = source.shape[0] * source.shape[1] * source.dtype.itemsize
     # One matrix is quicker to read than many, but a large copy is not worth its memory.
     small = source.is_sparse or n_bytes <= memory.budget() // 16

@@ -36,6 +36,7 @@ def stack(parts: Sequence[Matrix], dtype: np.dtype[Any], is_sparse: bool) -> Mat
     """One matrix from parts of equal width."""
     if is_sparse:
         return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr", dtype=dtype)
+    parts = [part.toarray() if sparse.issparse(part) else part for part in parts]
     if len(parts) == 1:
         return np.ascontiguousarray(parts[0], dtype)
     return np.concatenate(parts, dtype=dtype)
@@ -61,12 +62,12 @@ class PieceSource:
     can stand for a file that is opened on demand.
     """
 
-    def __init__(self, pieces: Sequence[Matrix]) -> None:
+    def __init__(self, pieces: Sequence[Matrix], is_sparse: bool = False) -> None:
         self.pieces = pieces
         self.offsets = np.cumsum([0, *(piece.shape[0] for piece in pieces)])
         self.shape = (int(self.offsets[-1]), pieces[0].shape[1])
         self.dtype = float_dtype(*{piece.dtype for piece in pieces})
-        self.is_sparse = any(sparse.issparse(piece) for piece in pieces)
+        self.is_sparse = is_sparse
 
     def read(self, rows: Rows) -> Matrix:
         if isinstance(rows, slice):

@@ -16,6 +16,11 @@ def finite(bags: Bags) -> Bags:
     """The same bags, refusing NaN and infinity as rows are read, which saves a pass."""
     if isinstance(bags.source, _FiniteSource):
         return bags
+    if bags.categories:
+        raise BagwiseError(
+            f"The features {quoted(bags.categories)} are categories, not numbers; "
+            "put FillAndEncode() before the estimator in a pipeline, or ignore them."
+        )
     return bags.with_rows(_FiniteSource(bags), bags.feature_names)
 
 

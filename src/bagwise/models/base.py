@@ -1,61 +1,24 @@
 """What every estimator shares: validation, label coding and one-vs-rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagwise.bags import Bags, as_bags
 from bagwise.bags.labels import Labels, encode_labels, evident_positive, find_class
-from bagwise.bags.validation import finite, match_features
+from bagwise.bags.validation import finite
 from bagwise.features.maps import Constant, RowMap, apply_maps, pool_views
 from bagwise.features.workspace import Workspace
 from bagwise.models.learner import BinaryModel, InstanceModel, Learner
-from bagwise.models.parameters import Rule, check_parameters
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.progress import track
-
-
-class BagEstimator(BaseEstimator):
-    """Anything that is fitted on bags and later takes bags with the same features."""
-
-    _rules: ClassVar[Mapping[str, Rule]] = {}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = tags.input_tags.sparse = True
-        return tags
-
-    def _training_bags(self, X: Any) -> Bags:
-        check_parameters(self, self._rules)
-        bags = as_bags(X)
-        for learned in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, learned)
-        self.n_features_in_ = bags.n_features
-        if bags.feature_names is not None:
-            self.feature_names_in_ = np.array(bags.feature_names, dtype=object)
-        return bags
-
-    def _new_bags(self, X: Any) -> Bags:
-        check_is_fitted(self)
-        return match_features(
-            as_bags(X), self.n_features_in_, getattr(self, "feature_names_in_", None)
-        )
-
-    def _workspace(self, bags: Bags, groups: ArrayLike | None = None) -> Workspace:
-        seed = getattr(self, "random_state", 0)
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
-        return Workspace(finite(bags if groups is None else bags.with_groups(groups)), int(seed))
+from bagwise.transformers.base import BagEstimator
 
 
 class BagClassifier(ClassifierMixin, BagEstimator, ABC):

@@ -65,7 +65,7 @@ class Learner(ABC, Generic[Cell]):
         self.cells = list(dict.fromkeys(cells))  # in order of preference
         self.n_folds = n_folds
 
-    def prepare(self) -> None:  # noqa: B027
+    def prepare(self) -> None:
         """Do the work that folds share, before they run on parallel threads."""
 
     @abstractmethod

@@ -16,12 +16,12 @@ from bagwise.features.scaling import AUTO_SCALES, Scale, column_statistics, fit_
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.base import InstanceClassifier
 from bagwise.models.learner import InstanceModel, Learner
-from bagwise.models.parameters import AUTO, POSITIVE, SCALE, SEED, Rule, candidates, one_of, whole
 from bagwise.selection.folds import Fold
 from bagwise.selection.search import search, separation
 from bagwise.solvers.qpmil import Programme, Solution
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
+from bagwise.support.parameters import AUTO, POSITIVE, SCALE, SEED, Rule, candidates, one_of, whole
 
 _C_GRID = (100.0, 10.0, 1000.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model

@@ -1,0 +1,142 @@
+"""The outcome of an evaluation, as tables."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagwise.bags.labels import Labels
+from bagwise.evaluation.metrics import class_figures, fold_figures, paired_difference
+from bagwise.evaluation.splits import Split
+from bagwise.evaluation.trial import Trial
+from bagwise.models.applying import named_columns
+from bagwise.support.arrays import Array
+
+_COMPARED = ("auc", "accuracy", "balanced_accuracy")
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """What `evaluate` measured. Figures run from 0 to 1, and are NaN where undefined.
+
+    `errors` maps each method that failed to its message; the tables hold the others.
+    """
+
+    ids: Array
+    labels: Labels
+    positive: int
+    splits: list[Split]
+    trials: dict[str, list[Trial]]
+    errors: dict[str, str]
+
+    def __repr__(self) -> str:
+        return repr(self.summary)
+
+    def _runs(self) -> Iterator[tuple[dict[str, Any], Split, Trial]]:
+        for method, trials in self.trials.items():
+            for split, trial in zip(self.splits, trials, strict=True):
+                yield {"method": method, "repeat": split.repeat, "fold": split.fold}, split, trial
+
+    @property
+    def pos_label(self) -> Any:
+        """With two classes, the one that sensitivity and scores refer to."""
+        return self.labels.classes.tolist()[self.positive] if self.labels.kind == "binary" else None
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        """One row for each method and fold."""
+        kind, members = self.labels.kind, self.labels.members
+        table = pd.DataFrame(
+            key | fold_figures(kind, members[split.test], self.positive, trial)
+            for key, split, trial in self._runs()
+        )
+        return table if table["instance_auc"].notna().any() else table.drop(columns="instance_auc")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """One row a method: each figure's mean over the folds, and as `_std` its deviation."""
+        by_method = self.folds.drop(columns=["repeat", "fold"]).groupby("method", sort=False)
+        table = by_method.agg(["mean", "std"])
+        table.columns = [name if how == "mean" else f"{name}_std" for name, how in table.columns]
+        return table
+
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        """One row for each method and class: that class against the rest, as means over folds."""
+        members, classes = self.labels.members, {"class": self.labels.classes}
+        table = pd.concat(
+            pd.DataFrame(
+                {"method": key["method"]} | classes | class_figures(members[split.test], trial)
+            )
+            for key, split, trial in self._runs()
+        )
+        return table.groupby(["method", "class"], sort=False).mean()
+
+    @property
+    def undefined(self) -> list[Any]:
+        """The classes without an AUC, because no test fold has bags both in and out of them."""
+        areas = self.per_class["auc"].groupby("class", sort=False).mean()
+        return list(areas.index[areas.isna()])
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Each pair of methods, first less second, with a 95% interval that allows for overlap."""
+        by_method = dict(list(self.folds.groupby("method")))
+        ratio = float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
+        return pd.DataFrame(
+            [
+                {"first": first, "second": second, "figure": figure}
+                | paired_difference(
+                    by_method[first][figure].to_numpy() - by_method[second][figure].to_numpy(),
+                    ratio,
+                )
+                for first, second in combinations(self.trials, 2)
+                for figure in _COMPARED
+            ],
+            columns=["first", "second", "figure", "difference", "low", "high", "p_value"],
+        )
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """One row for each method, repeat and bag, from the one fold that held the bag out."""
+        classes, kind = self.labels.classes, self.labels.kind
+
+        def written(members: Array) -> Array:
+            return 1 * members if kind == "multilabel" else classes[members.argmax(axis=1)]
+
+        tables = (
+            pd.DataFrame(
+                key
+                | {"bag": self.ids[split.test]}
+                | named_columns("label", written(self.labels.members[split.test]), classes)
+                | named_columns("prediction", written(trial.predicted), classes)
+                | named_columns(
+                    "score",
+                    trial.scores[:, self.positive] if kind == "binary" else trial.scores,
+                    classes,
+                )
+            )
+            for key, split, trial in self._runs()
+        )
+        return pd.concat(tables, ignore_index=True)
+
+    def to_json(self) -> str:
+        """Every table as a list of records, with null for an undefined figure."""
+        tables = {
+            "summary": self.summary.reset_index(),
+            "folds": self.folds,
+            "per_class": self.per_class.reset_index(),
+            "differences": self.differences,
+            "predictions": self.predictions,
+        }
+        records = {
+            name: json.loads(table.to_json(orient="records", double_precision=15))
+            for name, table in tables.items()
+        }
+        notes = {"pos_label": self.pos_label, "undefined": self.undefined, "errors": self.errors}
+        return json.dumps(records | notes, indent=1, default=str)

@@ -1,0 +1,107 @@
+"""One method on one fold."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from bagwise.bags import Bags
+from bagwise.bags.labels import Labels
+from bagwise.evaluation.splits import Split
+from bagwise.models.applying import final_estimator, score_instances, scores_and_labels
+from bagwise.selection.ranking import auc
+from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError
+
+
+@dataclass(frozen=True)
+class Problem:
+    bags: Bags
+    labels: Labels
+    instance_members: Array | None  # 0, 1 or NaN; one column for two classes, else one a class
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Test bags by classes, also for two classes. `error` is set if the method failed."""
+
+    scores: Array = field(default_factory=lambda: np.empty(0))
+    predicted: Array = field(default_factory=lambda: np.empty(0))
+    instance_auc: float = np.nan
+    positive: int = -1  # the class that the model took to hold the witnesses, if it says
+    fit_seconds: float = np.nan
+    predict_seconds: float = np.nan
+    error: str = ""
+
+
+def run_trial(estimator: Any, problem: Problem, split: Split) -> Trial:
+    """Fit a fresh copy of the estimator on the training bags, and score the test bags."""
+    try:
+        return _run(clone(estimator, safe=False), problem, split)
+    except BagwiseError as error:
+        return Trial(error=str(error))
+    except Exception as error:  # one failing method must not lose the others
+        return Trial(error=f"{type(error).__name__}: {error}")
+
+
+def _run(model: Any, problem: Problem, split: Split) -> Trial:
+    labels, train, test = problem.labels, problem.bags[split.train], problem.bags[split.test]
+    members = labels.members[split.train]
+    y = 1 * members if labels.kind == "multilabel" else labels.classes[members.argmax(axis=1)]
+    takes_groups = (
+        has_fit_parameter(model, "groups") or "Group" in type(getattr(model, "cv", 0)).__name__
+    )
+    groups = {"groups": train.groups} if takes_groups and train.groups is not None else {}
+    start = time.perf_counter()
+    model.fit(train, y, **groups)
+    fitted = time.perf_counter()
+    raw_scores, raw_labels = scores_and_labels(model, test)
+    finished = time.perf_counter()
+    if not np.isfinite(raw_scores).all():
+        raise BagwiseError("The method gave scores that are not finite.")
+
+    # A class too rare to be among the training bags has no column of scores.
+    known = members.any(axis=0) | (labels.kind == "multilabel")
+    scores = np.zeros((len(test), len(known)))
+    scores[:, known] = (
+        np.column_stack([-raw_scores, raw_scores]) if raw_scores.ndim == 1 else raw_scores
+    )
+    estimator = final_estimator(model)
+    cut = 0.0 if hasattr(estimator, "decision_function") else 0.5
+    instance_auc = np.nan
+    if (
+        problem.instance_members is not None
+        and hasattr(estimator, "score_instances")
+        and known.all()
+    ):
+        truth = problem.instance_members[problem.bags.rows_of(split.test)]
+        instance_auc = _instance_auc(truth, np.concatenate(score_instances(model, test)))
+    chosen = np.flatnonzero(labels.classes == getattr(estimator, "pos_label_", None))
+    return Trial(
+        scores=scores,
+        predicted=_predicted_members(labels, raw_labels, scores, cut),
+        instance_auc=instance_auc,
+        positive=int(chosen[0]) if len(chosen) else -1,
+        fit_seconds=fitted - start,
+        predict_seconds=finished - fitted,
+    )
+
+
+def _predicted_members(labels: Labels, predictions: Array, scores: Array, cut: float) -> Array:
+    """From `predict`, or from the scores if it is missing or does not give labels."""
+    if labels.kind == "multilabel":
+        return predictions == 1 if predictions.shape == scores.shape else scores > cut
+    if len(predictions) and np.isin(predictions, labels.classes).all():
+        return np.asarray(predictions.reshape(-1, 1) == labels.classes)
+    chosen = 1 * (scores[:, 1] > cut) if labels.kind == "binary" else scores.argmax(axis=1)
+    return np.asarray(chosen[:, None] == np.arange(scores.shape[1]))
+
+
+def _instance_auc(truth: Array, scores: Array) -> float:
+    columns = zip(truth.T, scores.reshape(len(truth), -1).T, strict=True)
+    areas = [auc(known[~np.isnan(known)] == 1, score[~np.isnan(known)]) for known, score in columns]
+    return float(pd.Series(areas).mean())

@@ -1,0 +1,37 @@
+"""Train a model on data as it was read, gaps and categories included."""
+
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from bagwise.bags import BagData
+from bagwise.bags.sources import MatrixSource
+from bagwise.models.applying import score_instances
+from bagwise.support.arrays import Array
+from bagwise.transformers.fill import FillAndEncode
+
+
+class BagPipeline(Pipeline):
+    """A `Pipeline` that passes `score_instances` through to its last step."""
+
+    def score_instances(self, X: Any) -> list[Array]:
+        return score_instances(self, X)
+
+
+def with_filling(estimator: Any) -> BagPipeline:
+    return BagPipeline([("fill", FillAndEncode()), ("model", estimator)])
+
+
+def train(estimator: Any, data: BagData) -> Any:
+    """Fit a copy of `estimator` as `bagwise fit` does.
+
+    Data from a table gets `FillAndEncode` in front, since later tables may have gaps even if this
+    one has none. The model's `columns_` lets `read_bags(..., for_model=model)` read them alike.
+    """
+    model = clone(estimator, safe=False)
+    if isinstance(data.bags.source, MatrixSource) and not data.bags.is_sparse:
+        model = with_filling(model)
+    model.fit(data.bags, data.named_y)
+    model.columns_ = data.reading.columns
+    return model

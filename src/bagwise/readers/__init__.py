@@ -1,0 +1,1 @@
+"""Read bags from files and data frames, one format a file."""

@@ -1,0 +1,46 @@
+"""The methods, by the names that the command line, the model file and the tests use.
+
+Entries are import strings, so that listing them imports nothing.
+"""
+
+import pkgutil
+from typing import Any, NamedTuple
+
+from bagwise.support.errors import BagwiseError, quoted
+
+
+class Method(NamedTuple):
+    location: str
+    summary: str
+
+    @property
+    def class_name(self) -> str:
+        return self.location.partition(":")[2]
+
+
+METHODS = {
+    "qpmil": Method(
+        "bagwise.models.qpmil:QPMIL", "QP-MIL: the mean of instance memberships, solved exactly"
+    ),
+}
+DEFAULT_METHOD = "qpmil"
+
+TRANSFORMERS = {
+    "FillAndEncode": "bagwise.transformers.fill:FillAndEncode",
+}
+
+
+def make_method(name: str) -> Any:
+    """A registered method with its defaults, or a user's own from ``module:Class``."""
+    if name in METHODS:
+        return pkgutil.resolve_name(METHODS[name].location)()
+    if ":" not in name:
+        raise BagwiseError(
+            f"There is no method {name!r}; choose from {quoted(METHODS, len(METHODS))}, "
+            "or name your own as module:Class."
+        )
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise BagwiseError(f"The method {name!r} cannot be imported: {error}.") from error
+    return found() if isinstance(found, type) or not hasattr(found, "fit") else found

@@ -1,0 +1,1 @@
+"""scikit-learn transformers that take bags."""
