@@ -15,6 +15,7 @@ _LOCATIONS = {
     "Bags": "bagwise.bags:Bags",
     "BagwiseError": "bagwise.support.errors:BagwiseError",
     "Evaluation": "bagwise.evaluation:Evaluation",
+    "SuperbagClassifier": "bagwise.models.superbags.wrapper:SuperbagClassifier",
     "as_bags": "bagwise.bags:as_bags",
     "evaluate": "bagwise.evaluation:evaluate",
     "list_datasets": "bagwise.datasets.catalogue:list_datasets",

@@ -22,6 +22,19 @@ METHODS = {
     "qpmil": Method(
         "bagwise.models.qpmil:QPMIL", "QP-MIL: the mean of instance memberships, solved exactly"
     ),
+    "al-svm": Method("bagwise.models.superbags.svm:ALSVM", "labels every instance, with superbags"),
+    "aw-svm": Method(
+        "bagwise.models.superbags.svm:AWSVM", "finds one witness a bag, with superbags"
+    ),
+    "alp-svm": Method(
+        "bagwise.models.superbags.svm:ALPSVM", "labels a given share of instances, with superbags"
+    ),
+    "instance-svm": Method(
+        "bagwise.models.superbags.svm:InstanceSVM", "mi-SVM: labels every instance"
+    ),
+    "witness-svm": Method(
+        "bagwise.models.superbags.svm:WitnessSVM", "MI-SVM: finds one witness a bag"
+    ),
 }
 DEFAULT_METHOD = "qpmil"
 

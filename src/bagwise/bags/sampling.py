@@ -3,7 +3,8 @@
 import numpy as np
 
 from bagwise.bags.container import Bags
-from bagwise.support.arrays import Array
+from bagwise.bags.sources import Rows
+from bagwise.support.arrays import Array, Matrix
 
 
 def fair_quotas(sizes: Array, n_rows: int, rng: np.random.Generator) -> Array:
@@ -36,3 +37,15 @@ def sample_rows(bags: Bags, quotas: Array, rng: np.random.Generator) -> Array:
 def fair_sample(bags: Bags, n_rows: int, rng: np.random.Generator) -> Array:
     """The sorted positions of at most `n_rows` instances, spread equally over the bags."""
     return sample_rows(bags, fair_quotas(bags.sizes, n_rows, rng), rng)
+
+
+class RowsAt:
+    """A row source of some of the bags' instances."""
+
+    def __init__(self, bags: Bags, positions: Array) -> None:
+        self._bags, self._positions = bags, positions
+        self.shape = (len(positions), bags.n_features)
+        self.dtype, self.is_sparse = bags.dtype, bags.is_sparse
+
+    def read(self, rows: Rows) -> Matrix:
+        return self._bags.read(self._positions[rows])

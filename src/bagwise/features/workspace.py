@@ -9,7 +9,7 @@ import numpy as np
 
 from bagwise.bags import Bags
 from bagwise.bags.pooling import pool
-from bagwise.bags.sampling import fair_sample
+from bagwise.bags.sampling import RowsAt, fair_quotas, fair_sample, sample_rows
 from bagwise.features.maps import Pooled, RowMap, View, pool_views
 from bagwise.support.arrays import Array, Matrix
 
@@ -96,3 +96,23 @@ def shared(
         return result
 
     return remembering
+
+
+@shared
+def thinned(workspace: Workspace, max_instances: int) -> tuple[Bags, Array]:
+    """A fair sample of each bag, for methods that hold their rows in memory, and its positions."""
+    bags, rng = workspace.bags, workspace.rng("thinning")
+    if bags.n_instances <= max_instances:
+        return bags, np.arange(bags.n_instances)
+    quotas = fair_quotas(bags.sizes, max(max_instances, len(bags)), rng)
+    positions = sample_rows(bags, quotas, rng)
+    return Bags(RowsAt(bags, positions), quotas), positions
+
+
+@shared
+def thinned_rows(workspace: Workspace, max_instances: int, row_map: RowMap) -> Matrix:
+    """Those instances through a map, as one matrix."""
+    bags = thinned(workspace, max_instances)[0]
+    if bags.n_instances == len(workspace.sample_positions) == workspace.bags.n_instances:
+        return workspace.sample(row_map)
+    return bags.map(row_map).instances

@@ -21,9 +21,19 @@ from bagwise.selection.search import search, separation
 from bagwise.solvers.qpmil import Programme, Solution
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
-from bagwise.support.parameters import AUTO, POSITIVE, SCALE, SEED, Rule, candidates, one_of, whole
+from bagwise.support.parameters import (
+    POSITIVE,
+    SCALE,
+    SEED,
+    Rule,
+    candidates,
+    one_of,
+    searchable,
+    whole,
+)
 
-_C_GRID = (100.0, 10.0, 1000.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
+_C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
+_AUTO_PROTOTYPES = 500
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model
 _MAX_FEATURES = 10_000  # without prototypes, the solver holds dense rows of this width
 
@@ -37,10 +47,11 @@ class QPMIL(InstanceClassifier):
 
     Parameters
     ----------
-    C : float or "auto"
+    C : float, list or "auto"
         The weight of the margin against ½‖w‖². "auto" searches 0.01, 0.1, … 1000.
-    n_prototypes : int, "auto" or None
-        "auto" takes the elbow of the k-means inertia. None uses the features as given.
+    n_prototypes : int, "auto", "elbow" or None
+        "elbow" is the paper's rule. "auto" follows it if you name a `scale`, and otherwise takes
+        500, which is more accurate on wide data. None uses the features as given.
     scale : "auto", "standard", "robust", "uniform" or None
         "standard" is the paper's z-score. "auto" searches "robust" and "uniform".
     margin : "auto", "hard", "soft" or "none"
@@ -66,8 +77,8 @@ class QPMIL(InstanceClassifier):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        "C": AUTO | POSITIVE,
-        "n_prototypes": one_of("auto", None) | whole(1),
+        "C": searchable(POSITIVE),
+        "n_prototypes": one_of("auto", "elbow", None) | whole(1),
         "scale": SCALE,
         "margin": one_of("auto", "hard", "soft", "none"),
         "slack_penalty": POSITIVE,
@@ -77,7 +88,7 @@ class QPMIL(InstanceClassifier):
 
     def __init__(
         self,
-        C: float | str = "auto",
+        C: float | Sequence[float] | str = "auto",
         n_prototypes: int | str | None = "auto",
         scale: str | None = "auto",
         margin: str = "auto",
@@ -172,6 +183,8 @@ class QPMILLearner(Learner[_Cell]):
         ]
         super().__init__(workspace, positive, cells, settings.inner_folds)
         self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
+        if settings.n_prototypes == "auto":
+            self._n_prototypes = _AUTO_PROTOTYPES if settings.scale == "auto" else "elbow"
 
     def _features(self, scale: Scale) -> RowMap:
         if self._n_prototypes is None:

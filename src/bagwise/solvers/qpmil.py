@@ -28,7 +28,7 @@ _TOLERANCE = 1e-10  # on scores, which lie in [0, 1]
 _BALANCED = 1e-12
 _CERTIFIED = 1e-7  # the largest violation and relative gap that count as optimal
 _TAU_WEIGHT = 100.0  # τ's coefficient against a bag row's length: the larger, the fainter the pull
-_MAX_ROUNDS = 10_000
+_MAX_PASSES, _MAX_RESUMES = 2_000, 100
 _SHORTLIST_SHARE, _SHORTLIST_MIN, _SHORTLIST_MAX_VALUES = 1 / 32, 500, 2**23
 
 
@@ -73,7 +73,7 @@ class Programme:
     ) -> None:
         self._instances, self._bag_means, self._positive = instances, bag_means, positive
         self._slack_penalty = slack_penalty
-        self._separation = SEPARATION
+        self._separation, self._tolerance = SEPARATION, _TOLERANCE
         self._signs = np.where(positive, 1.0, -1.0)
         self._shares = 1 / np.where(positive, positive.sum(), (~positive).sum())
         self._direction = (self._signs * self._shares) @ bag_means
@@ -101,13 +101,15 @@ class Programme:
 
     def solve(self, C: float) -> Solution:
         """Solve at this C. Rising values of C are the quickest order."""
-        for n_passes in range(1, _MAX_ROUNDS):  # noqa: B007
+        for n_passes in range(1, _MAX_PASSES):  # noqa: B007
             solved = self._solve_shortlist(C)
             weights = C * self._x[:-1]
             instance_scores = self._instances @ weights
             bag_scores = self._bag_means @ weights
             urgency = self._urgency(instance_scores, bag_scores, C)
-            if not solved or urgency.max() <= 2 * _TOLERANCE:
+            unlisted = urgency.copy()
+            unlisted[self._listed] = -np.inf
+            if not solved or unlisted.max() <= self._tolerance:
                 break
             worst = np.argpartition(urgency, -self._shortlist_size)[-self._shortlist_size :]
             self._shortlist(np.sort(worst[np.isfinite(urgency[worst])]))
@@ -123,21 +125,24 @@ class Programme:
         faces, listed_bags = self._faces, self._listed[self._is_bag]
         max_steps = 200 * (len(self._x) + len(listed_bags))
         faces.upper[~self._is_bag] = 1 / C
-        for _ in range(_MAX_ROUNDS):
+        for _ in range(_MAX_RESUMES):
             faces.lower[self._is_negative_bag] = self._separation / C
-            status = projection.project(faces, self._basis, self._x, _TOLERANCE / C, max_steps)
-            if status == projection.INFEASIBLE and self._lower_separation():
+            status = projection.project(faces, self._basis, self._x, self._tolerance / C, max_steps)
+            if status != projection.SOLVED:
+                if not (status == projection.INFEASIBLE and self._lower_separation()):
+                    # Rounding in a degenerate corner: some row cannot be met this exactly.
+                    self._tolerance *= 10
+                if self._tolerance > _CERTIFIED:
+                    return False
                 self._restart()
                 continue
             self._bag_multipliers[listed_bags] = faces.multiplier[self._is_bag]
-            if status != projection.SOLVED:
-                break
             # τ is optimal when the two classes pull on it equally.
             imbalance = self._bag_multipliers @ self._signs
             if abs(imbalance) <= _BALANCED * (1 + self._bag_multipliers.sum()):
-                return True
+                break
             self._x[-1] -= self._tau_weight * imbalance
-        return False
+        return status == projection.SOLVED
 
     def _lower_separation(self) -> bool:
         """The paper's remedy: find the largest feasible ε.

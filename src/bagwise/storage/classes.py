@@ -4,10 +4,12 @@ from bagwise.registry import METHODS, TRANSFORMERS
 
 _PARTS = {
     "bagwise.features.distances": ["Distances"],
+    "bagwise.features.kernels": ["Products", "Similarities"],
     "bagwise.features.maps": ["Constant", "Linear", "View", "WithConstant"],
     "bagwise.features.scaling": ["Scaler"],
     "bagwise.models.learner": ["InstanceModel"],
     "bagwise.models.qpmil": ["QPMILModel"],
+    "bagwise.models.superbags.base": ["SuperbagModel"],
     "bagwise.models.training": ["BagPipeline"],
     "bagwise.solvers.qpmil": ["Solution"],
     "sklearn.pipeline": ["Pipeline"],

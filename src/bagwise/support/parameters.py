@@ -36,6 +36,17 @@ def whole(least: int) -> Rule:
     )
 
 
+def searchable(rule: Rule) -> Rule:
+    """One value, a list of them for the inner search, or "auto" for the usual list."""
+    several = Rule(
+        "a list of such values",
+        lambda value: (
+            isinstance(value, list | tuple) and bool(value) and all(map(rule.accepts, value))
+        ),
+    )
+    return rule | several | AUTO
+
+
 def _number(description: str, within: Callable[[float], bool]) -> Rule:
     return Rule(description, lambda value: isinstance(value, Real) and within(float(value)))
 
@@ -44,7 +55,9 @@ AUTO = one_of("auto")
 POSITIVE = _number("a positive number", lambda value: 0 < value < np.inf)
 NOT_NEGATIVE = _number("a number of at least 0", lambda value: 0 <= value < np.inf)
 SHARE = _number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
-SCALE = one_of("auto", "standard", "robust", "uniform", None)
+BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
+FRACTION = _number("a number from 0 to 1", lambda value: 0 <= value <= 1)
+SCALE = searchable(one_of("standard", "robust", "uniform", None))
 SEED = (
     whole(0) | one_of(None) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
 )
@@ -59,5 +72,7 @@ def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
 
 
 def candidates(value: Any, when_auto: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The values that the inner search tries for one parameter."""
+    """The values that the inner search tries for one parameter, the favourite first."""
+    if isinstance(value, list | tuple):
+        return tuple(value)
     return when_auto if isinstance(value, str) and value == "auto" else (value,)

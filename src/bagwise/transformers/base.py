@@ -21,6 +21,10 @@ class BagEstimator(BaseEstimator):
 
     _rules: ClassVar[Mapping[str, Rule]] = {}
 
+    def _store(self, arguments: Mapping[str, Any]) -> None:
+        """Keep a constructor's `locals()` unchanged under their own names, as `clone` expects."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False

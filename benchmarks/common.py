@@ -1,0 +1,67 @@
+"""What the benchmarks share: problems, timing, stored results and tables."""
+
+import json
+import time
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import bagwise as bw
+
+RESULTS = Path(__file__).parent / "results"
+
+
+@cache
+def load_problem(name: str) -> Any:
+    """A data set, or with "birds/Brown Creeper" one of its classes against the rest."""
+    dataset, _, positive = name.partition("/")
+    return load_problem(dataset).one_against_rest(positive) if positive else bw.load_dataset(name)
+
+
+def timed(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+    """The median time after one untimed run, which loads compiled code and warms the caches."""
+    result, seconds = work(), []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds)), result
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    return float(np.exp(np.log(list(values)).mean()))
+
+
+def run_stored(
+    name: str, measure: Callable[..., list[dict]], jobs: Iterable[tuple], n_jobs: int
+) -> pd.DataFrame:
+    """The records of `measure(*job)` for every job, skipping those already in `results/`."""
+    RESULTS.mkdir(exist_ok=True)
+    path = RESULTS / f"{name}.jsonl"
+    done = dict(map(json.loads, path.read_text().splitlines())) if path.exists() else {}
+    wanted = {json.dumps(job): job for job in jobs}
+    pending = [key for key in wanted if key not in done]
+    finished = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(
+        delayed(_keyed)(key, measure, wanted[key]) for key in pending
+    )
+    for key, records in finished:
+        done[key] = records
+        with path.open("a") as file:
+            file.write(json.dumps([key, records]) + "\n")
+    return pd.DataFrame([record for key in wanted for record in done[key]])
+
+
+def _keyed(key: str, measure: Callable[..., list[dict]], job: tuple) -> tuple[str, list[dict]]:
+    return key, measure(*job)
+
+
+def show(title: str, table: pd.DataFrame, digits: int = 1) -> None:
+    print(
+        f"\n{title}\n{table.to_string(float_format=lambda value: f'{value:.{digits}f}')}",
+        flush=True,
+    )

@@ -1,0 +1,1 @@
+"""The instance-level models of the Superbags paper."""

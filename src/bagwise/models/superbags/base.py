@@ -1,0 +1,210 @@
+"""What the superbag estimators share, whatever classifier they train."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bagwise.bags import Bags
+from bagwise.features.maps import RowMap
+from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.workspace import Workspace, thinned
+from bagwise.models.base import InstanceClassifier
+from bagwise.models.learner import InstanceModel, Learner
+from bagwise.selection.folds import Fold
+from bagwise.solvers.label_rules import (
+    Evidence,
+    Segments,
+    all_labels,
+    all_labels_with_prior,
+    witness_labels,
+)
+from bagwise.solvers.superbags import Alternation, Outcome, Scheme, annealing, draw_superbags
+from bagwise.support.arrays import Array
+from bagwise.support.parameters import (
+    AUTO,
+    FRACTION,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SCALE,
+    SEED,
+    SHARE,
+    Rule,
+    candidates,
+    searchable,
+    whole,
+)
+
+_START_TEMPERATURE = 10.0  # in units of C, as in the paper
+_SHARE_PENALTY = 10.0  # in units of C: with less, the share is not reached
+_MAX_INSTANCES = 200_000
+
+
+class Setting(NamedTuple):
+    """One cell of the paper's grid."""
+
+    scale: Scale
+    gamma: float | str
+    C: float
+    fraction: float
+    beta: float
+    positive_share: float
+
+
+# What "auto" searches, the favourite first. Bandwidths are in units of the median distance.
+_GRID: dict[str, tuple[Any, ...]] = {
+    "scale": AUTO_SCALES,
+    "gamma": ("median", "half median", "twice median"),
+    "C": (10.0, 1.0),
+    "fraction": (0.5, 0.8, 0.2),
+    "beta": (0.5, 1.0, 2.0),
+    "positive_share": (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 1.0),
+}
+
+
+@dataclass(frozen=True)
+class SuperbagModel(InstanceModel):
+    settings: dict[str, Any]
+    labels: Array  # of the training instances; -1 for those left out of training
+    sizes: Array  # of the training bags
+    n_rounds: int
+    stop_reason: str
+    rank: int | None  # of the kernel's approximation, if there is one
+
+
+class SuperbagEstimator(InstanceClassifier):
+    """A subclass takes some of the parameters below; the values here stand in for the others."""
+
+    rule: str
+    n_superbags: int = 1
+    fraction: Any = 1.0
+    beta: Any = 1.0
+    C: Any = 1.0
+    gamma: Any = "median"
+    temperature: Any = 0.0
+    min_share: float = 0.0
+    positive_share: Any = 0.5
+    share_penalty: Any = "auto"
+    scale: Any
+    max_rounds: int
+    max_instances: Any
+    inner_folds: int
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_superbags": whole(1),
+        "fraction": searchable(SHARE),
+        "beta": searchable(POSITIVE),
+        "C": searchable(POSITIVE),
+        "scale": SCALE,
+        "temperature": NOT_NEGATIVE | AUTO,
+        "min_share": FRACTION,
+        "positive_share": searchable(SHARE),
+        "share_penalty": POSITIVE | AUTO,
+        "max_rounds": whole(1),
+        "max_instances": whole(1) | AUTO,
+        "inner_folds": whole(2),
+        "random_state": SEED,
+    }
+
+    @property
+    def instance_labels_(self) -> Any:
+        return self._per_model(lambda model: np.split(model.labels, np.cumsum(model.sizes)[:-1]))
+
+    @property
+    def n_rounds_(self) -> Any:
+        return self._per_model(lambda model: model.n_rounds)
+
+    @property
+    def stop_reason_(self) -> Any:
+        return self._per_model(lambda model: model.stop_reason)
+
+    @property
+    def settings_(self) -> Any:
+        return self._per_model(lambda model: model.settings)
+
+    @property
+    def n_instances_used_(self) -> Any:
+        return self._per_model(lambda model: int((model.labels >= 0).sum()))
+
+
+class SuperbagLearner(Learner[Setting]):
+    """Runs the loop on one problem. A subclass supplies the classifier."""
+
+    rank: int | None = None
+
+    def __init__(self, workspace: Workspace, positive: Array, estimator: SuperbagEstimator) -> None:
+        axes = [candidates(getattr(estimator, name), _GRID[name]) for name in Setting._fields]
+        super().__init__(
+            workspace, positive, [Setting(*cell) for cell in product(*axes)], estimator.inner_folds
+        )
+        self.estimator = estimator
+        self.max_instances = candidates(estimator.max_instances, (_MAX_INSTANCES,))[0]
+
+    @abstractmethod
+    def machine_maker(self, cell: Setting) -> Callable[[Array], Any]:
+        """A function from some instances' positions to a machine that trains on them."""
+
+    @abstractmethod
+    def loss(self) -> Callable[[Array], Array]: ...
+
+    @abstractmethod
+    def scorer(self, cell: Setting, machine: Any) -> RowMap:
+        """The trained machine as a function of new rows."""
+
+    @cached_property
+    def bags(self) -> Bags:
+        """The instances that training sees."""
+        return thinned(self.workspace, self.max_instances)[0]
+
+    def prepare(self) -> None:
+        for cell in self.cells:
+            self.machine_maker(cell)
+
+    def validate(self, fold: Fold) -> dict[Setting, Array]:
+        return {
+            cell: np.maximum.reduceat(self.run(cell, fold.train).scores, self.bags.offsets[:-1])[
+                fold.test
+            ]
+            for cell in self.cells
+        }
+
+    def fit_best(self, ranking: Sequence[Setting]) -> SuperbagModel:
+        cell, bags = ranking[0], self.workspace.bags
+        outcome = self.run(cell, np.arange(len(bags)))
+        labels = np.full(bags.n_instances, -1, np.int8)
+        labels[thinned(self.workspace, self.max_instances)[1]] = outcome.labels >= 0.5
+        taken = self.estimator.get_params(deep=False)
+        return SuperbagModel(
+            scorer=self.scorer(cell, outcome.machine),
+            pooling="max",
+            settings={name: value for name, value in cell._asdict().items() if name in taken},
+            labels=labels,
+            sizes=bags.sizes,
+            n_rounds=outcome.n_rounds,
+            stop_reason=outcome.stop_reason,
+            rank=self.rank,
+        )
+
+    def run(self, cell: Setting, training: Array) -> Outcome[Any]:
+        estimator, rng = self.estimator, self.workspace.rng("superbags")
+        superbags = draw_superbags(
+            training, self.positive, estimator.n_superbags, cell.fraction, rng
+        )
+        scheme = Scheme(self._rule(cell), self.loss(), estimator.rule == "aw", cell.C, cell.beta)
+        loop = Alternation(
+            self.machine_maker(cell), self.bags.sizes, self.positive, training, superbags, scheme
+        )
+        [start] = candidates(estimator.temperature, (_START_TEMPERATURE * cell.C,))
+        return loop.run(annealing(start, cell.C), estimator.max_rounds)
+
+    def _rule(self, cell: Setting) -> Callable[[Evidence, Segments, float], Array]:
+        if self.estimator.rule == "aw":
+            return witness_labels
+        if self.estimator.rule == "al":
+            return partial(all_labels, min_share=self.estimator.min_share)
+        [penalty] = candidates(self.estimator.share_penalty, (_SHARE_PENALTY * cell.C,))
+        return partial(all_labels_with_prior, share=cell.positive_share, penalty=penalty)

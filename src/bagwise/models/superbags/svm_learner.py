@@ -1,0 +1,89 @@
+"""Support vector machines in the superbag loop: exact if the kernel fits, low-rank if not."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bagwise.features.kernels import Projection, Similarities, kernel_matrix, median_gamma, nystroem
+from bagwise.features.maps import Linear, RowMap
+from bagwise.features.scaling import Scale, fit_scaler
+from bagwise.features.workspace import Workspace, shared, thinned_rows
+from bagwise.models.superbags.base import Setting, SuperbagLearner
+from bagwise.solvers.linear_svm import LinearMachine
+from bagwise.solvers.superbags import hinge, squared_hinge
+from bagwise.solvers.svm import KernelMachine
+from bagwise.support import memory
+from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError
+
+BANDWIDTHS = {"median": 1.0, "half median": 0.5, "twice median": 2.0}
+
+_LANDMARKS = 400
+_LOW_RANK_TOLERANCE = 0.1  # the kernel's approximation errs by more than this leaves
+
+
+class SVMLearner(SuperbagLearner):
+    estimator: Any
+
+    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
+        super().__init__(workspace, positive, estimator)
+        if estimator.approximate is False:
+            self.max_instances = (
+                workspace.bags.n_instances
+                if estimator.max_instances == "auto"
+                else self.max_instances
+            )
+        n_kernels = len({(cell.scale, cell.gamma) for cell in self.cells})
+        n_bytes = n_kernels * 4 * min(workspace.bags.n_instances, self.max_instances) ** 2
+        fits = n_bytes <= memory.budget()
+        if estimator.approximate is False and not fits:
+            raise BagwiseError(
+                f"An exact kernel for {self.bags.n_instances:,} instances needs {n_bytes / 1e9:.3g} GB "
+                f"({n_bytes / 5e8:.3g} GB in double precision), above the budget of "
+                f"{memory.budget() / 1e9:.3g} GB; use approximate='auto', or raise BAGWISE_MEMORY_MB."
+            )
+        self._exact = fits and estimator.approximate is not True
+
+    def loss(self) -> Callable[[Array], Array]:
+        return hinge if self.estimator.loss == "hinge" else squared_hinge
+
+    def machine_maker(self, cell: Setting) -> Callable[[Array], Any]:
+        squared, gamma = self.estimator.loss == "squared_hinge", self._gamma(cell)
+        if self._exact:
+            kernel = _kernel(self.workspace, self.max_instances, cell.scale, gamma)
+            return partial(KernelMachine, kernel, squared=squared, tolerance=self.estimator.tol)
+        features = thinned_rows(self.workspace, self.max_instances, self._projection(cell))
+        self.rank = features.shape[1]
+        return partial(LinearMachine, features, squared=squared, tolerance=_LOW_RANK_TOLERANCE)
+
+    def scorer(self, cell: Setting, machine: KernelMachine | LinearMachine) -> RowMap:
+        if isinstance(machine, LinearMachine):
+            return self._projection(cell).scorer(machine.coefficients, machine.bias)
+        scaler, gamma = fit_scaler(self.workspace, cell.scale), self._gamma(cell)
+        supporting = np.flatnonzero(machine.coefficients)
+        vectors, weights = (
+            scaler(self.bags.take(machine.members[supporting])),
+            machine.coefficients[supporting],
+        )
+        if gamma is None:
+            return Linear(scaler, weights @ vectors, machine.bias)
+        return Linear(Similarities(scaler, vectors, gamma), weights, machine.bias)
+
+    def _gamma(self, cell: Setting) -> float | None:
+        if self.estimator.kernel == "linear":
+            return None
+        if isinstance(cell.gamma, str):
+            return median_gamma(self.workspace, cell.scale) / BANDWIDTHS[cell.gamma] ** 2
+        return float(cell.gamma)
+
+    def _projection(self, cell: Setting) -> Projection:
+        return nystroem(self.workspace, cell.scale, self._gamma(cell), _LANDMARKS)
+
+
+@shared
+def _kernel(workspace: Workspace, max_instances: int, scale: Scale, gamma: float | None) -> Array:
+    return kernel_matrix(
+        thinned_rows(workspace, max_instances, fit_scaler(workspace, scale)), gamma
+    )

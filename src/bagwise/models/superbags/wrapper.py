@@ -1,0 +1,126 @@
+"""The superbag loop around any scikit-learn classifier."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from bagwise.features.maps import RowMap
+from bagwise.features.scaling import fit_scaler
+from bagwise.features.workspace import Workspace, thinned_rows
+from bagwise.models.superbags.base import Setting, SuperbagEstimator, SuperbagLearner
+from bagwise.solvers.superbags import hinge, logistic
+from bagwise.solvers.svm import NEGLIGIBLE_WEIGHT
+from bagwise.support.arrays import Array, Matrix
+from bagwise.support.errors import BagwiseError
+from bagwise.support.parameters import Rule, one_of
+
+_SUREST = 1e-3  # trees give probabilities of 0 and 1, whose losses would be infinite
+
+
+class SuperbagClassifier(SuperbagEstimator):
+    """Infer instance labels with superbags of any classifier that takes `sample_weight`.
+
+    Labels follow the logistic loss if it has `predict_proba`, and the hinge loss otherwise. The
+    other parameters and attributes are those of `SuperbagSVM`, with C = 1.
+
+    Parameters
+    ----------
+    estimator : classifier of single rows
+    rule : "al", "aw" or "alp"
+
+    Attributes
+    ----------
+    estimator_ : the final classifier, which takes scaled rows.
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **SuperbagEstimator._rules,
+        "rule": one_of("al", "aw", "alp"),
+    }
+    estimator: Any
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        rule: str = "al",
+        n_superbags: int = 10,
+        fraction: Any = 0.5,
+        beta: Any = 0.5,
+        scale: Any = "standard",
+        temperature: float | str = 0.0,
+        min_share: float = 0.0,
+        positive_share: Any = 0.5,
+        share_penalty: float | str = "auto",
+        max_instances: int | str = "auto",
+        max_rounds: int = 20,
+        inner_folds: int = 3,
+        pos_label: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _learner(self, workspace: Workspace, positive: Array) -> "_WrappingLearner":
+        if not has_fit_parameter(self.estimator, "sample_weight"):
+            raise BagwiseError(
+                f"Superbags need a classifier whose fit takes sample_weight, and "
+                f"{type(self.estimator).__name__}'s does not."
+            )
+        return _WrappingLearner(workspace, positive, self)
+
+    @property
+    def estimator_(self) -> Any:
+        return self._per_model(lambda model: model.scorer.classifier)
+
+
+@dataclass(frozen=True, eq=False)
+class _ClassifierScores(RowMap):
+    classifier: Any
+
+    def apply(self, rows: Matrix) -> Array:
+        if hasattr(self.classifier, "decision_function"):
+            return np.asarray(self.classifier.decision_function(rows), np.float64)[:, None]
+        return np.asarray(
+            logit(np.clip(self.classifier.predict_proba(rows)[:, 1:], _SUREST, 1 - _SUREST))
+        )
+
+
+class _WrappedMachine:
+    def __init__(self, template: Any, rows: Matrix, members: Array) -> None:
+        self.classifier, self._rows, self._members = clone(template), rows, members
+
+    def fit(self, weights: Array) -> Array:
+        # An instance with a soft label appears twice, once in each class.
+        sides, places = np.nonzero(weights[:, self._members] >= NEGLIGIBLE_WEIGHT)
+        rows = self._members[places]
+        self.classifier.fit(self._rows[rows], 1 - sides, sample_weight=weights[sides, rows])
+        return _ClassifierScores(None, self.classifier).apply(self._rows)[:, 0]
+
+
+class _WrappingLearner(SuperbagLearner):
+    estimator: SuperbagClassifier
+
+    def machine_maker(self, cell: Setting) -> Callable[[Array], _WrappedMachine]:
+        template = clone(self.estimator.estimator)
+        if template.get_params().get("random_state", 0) is None:  # or the labels could never settle
+            template.set_params(random_state=self.workspace.seed)
+        return partial(
+            _WrappedMachine,
+            template,
+            thinned_rows(self.workspace, self.max_instances, self._scaler(cell)),
+        )
+
+    def loss(self) -> Callable[[Array], Array]:
+        return logistic if hasattr(self.estimator.estimator, "predict_proba") else hinge
+
+    def scorer(self, cell: Setting, machine: _WrappedMachine) -> RowMap:
+        return _ClassifierScores(self._scaler(cell), machine.classifier)
+
+    def _scaler(self, cell: Setting) -> RowMap:
+        return fit_scaler(self.workspace, cell.scale, centred=cell.scale is not None)

@@ -1,0 +1,160 @@
+"""The alternating loop of Superbags (Antić and Ommer, 2012).
+
+One classifier is trained on each superbag, a random set of bags. The instance labels are then
+inferred from all their losses, with less weight on a classifier that has seen the instance's own
+bag, and so on until the labels settle. One superbag of all bags gives the plain method.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from bagwise.solvers.label_rules import Evidence, Segments
+from bagwise.support.arrays import Array
+from bagwise.support.threads import thread_map
+
+_COOLING = 2 / 3
+_FROZEN = 1e-2  # in units of C: below this temperature, annealing gives way to hard labels
+_SETTLED = 1e-3
+_THREADED_FROM = 2_000  # instances; on fewer, a round is over before threads have started
+
+
+class Machine(Protocol):
+    def fit(self, weights: Array) -> Array:
+        """Train on the weights of positive and negative loss (two rows); score all instances."""
+
+
+AnyMachine = TypeVar("AnyMachine", bound=Machine)
+
+
+def hinge(margins: Array) -> Array:
+    return np.asarray(np.maximum(1 - margins, 0))
+
+
+def squared_hinge(margins: Array) -> Array:
+    return hinge(margins) ** 2
+
+
+def logistic(margins: Array) -> Array:
+    return np.asarray(np.logaddexp(0, -margins))
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """What tells the variants apart."""
+
+    rule: Callable[[Evidence, Segments, float], Array]
+    loss: Callable[[Array], Array]
+    witnesses_only: bool  # whether an instance that is not positive is left out, or negative
+    C: float
+    beta: float
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[AnyMachine]):
+    machine: AnyMachine  # trained on all training bags with the final labels
+    scores: Array  # the machine's, for all instances
+    labels: Array  # each instance's probability of being positive
+    n_rounds: int
+    stop_reason: str  # "settled", "cycle" or "max_rounds"
+
+
+def draw_superbags(
+    bags: Array, positive: Array, n_superbags: int, fraction: float, rng: np.random.Generator
+) -> list[Array]:
+    """Random subsets of `bags`, each with that fraction of either class and at least one of it."""
+    if fraction == 1:
+        return [bags]
+    classes = [bags[positive[bags]], bags[~positive[bags]]]
+    return [
+        np.sort(
+            np.concatenate(
+                [rng.permutation(c)[: max(1, round(fraction * len(c)))] for c in classes]
+            )
+        )
+        for _ in range(n_superbags)
+    ]
+
+
+def annealing(start: float, C: float) -> Iterator[float]:
+    """Temperatures that fall by a third each round, and then stay at zero."""
+    while start >= _FROZEN * C:
+        yield start
+        start *= _COOLING
+    yield from repeat(0.0)
+
+
+class Alternation(Generic[AnyMachine]):
+    """The loop over the bags in `training`; the others are only scored."""
+
+    def __init__(
+        self,
+        make_machine: Callable[[Array], AnyMachine],
+        sizes: Array,
+        positive: Array,
+        training: Array,
+        superbags: Sequence[Array],
+        scheme: Scheme,
+    ) -> None:
+        def instances_of(bags: Array) -> Array:
+            chosen = np.zeros(len(sizes), bool)
+            chosen[bags] = True
+            return np.repeat(chosen, sizes)
+
+        ambiguous_bags = np.sort(training[positive[training]])
+        members = [instances_of(superbag) for superbag in superbags]
+        self._make_machine, self._scheme = make_machine, scheme
+        self._bags = Segments(sizes[ambiguous_bags])
+        self._ambiguous = np.flatnonzero(instances_of(ambiguous_bags))
+        self._training = np.flatnonzero(instances_of(training))
+        self._is_plain = len(superbags) == 1 and len(superbags[0]) == len(training)
+        self.machines = [make_machine(np.flatnonzero(own)) for own in members]
+        say = np.where([own[self._ambiguous] for own in members], scheme.beta, 1.0)
+        self._say = say / say.sum(axis=0)
+        self._weights = np.zeros((2, sizes.sum()))
+        self._weights[1] = scheme.C
+
+    def first_labels(self, temperature: float) -> Array:
+        """Annealing starts from ignorance; hard labels from the bag's own, as mi-SVM's do."""
+        if temperature > 0 or self._scheme.witnesses_only:
+            nothing = np.zeros(len(self._ambiguous))
+            return self._scheme.rule(
+                Evidence(nothing, nothing, nothing), self._bags, temperature or 1.0
+            )
+        return np.ones(len(self._ambiguous))
+
+    def step(self, labels: Array, temperature: float) -> Array:
+        """Train every superbag's machine on these labels, and infer new ones."""
+        scheme, weights = self._scheme, self._weigh(labels)
+        spread = thread_map if weights.shape[1] >= _THREADED_FROM else map
+        scores = np.array(list(spread(lambda m: m.fit(weights)[self._ambiguous], self.machines)))
+        terms = (scheme.C * scheme.loss(scores), scheme.C * scheme.loss(-scores), scores)
+        evidence = Evidence(*((self._say * term).sum(axis=0) for term in terms))
+        return scheme.rule(evidence, self._bags, temperature)
+
+    def run(self, temperatures: Iterable[float], max_rounds: int) -> Outcome[AnyMachine]:
+        schedule = list(islice(temperatures, max_rounds))
+        schedule[-1] = 0.0  # however soon the rounds run out, the labels end hard
+        labels, seen, reason, n_rounds = self.first_labels(schedule[0]), set(), "max_rounds", 0
+        for temperature in schedule:
+            previous, labels = labels, self.step(labels, temperature)
+            n_rounds += 1
+            if temperature == 0:
+                settled = np.abs(labels - previous).max() < _SETTLED
+                key = hash(np.round(labels / _SETTLED).tobytes())
+                if settled or key in seen:
+                    reason = "settled" if settled else "cycle"
+                    break
+                seen.add(key)
+        machine = self.machines[0] if self._is_plain else self._make_machine(self._training)
+        weights = self._weigh(labels)
+        return Outcome(machine, machine.fit(weights), weights[0] / self._scheme.C, n_rounds, reason)
+
+    def _weigh(self, labels: Array) -> Array:
+        C = self._scheme.C
+        self._weights[0, self._ambiguous] = C * labels
+        self._weights[1, self._ambiguous] = 0.0 if self._scheme.witnesses_only else C * (1 - labels)
+        return self._weights
