@@ -17,8 +17,8 @@ from bagwise.support.arrays import Array
 from bagwise.support.threads import thread_map
 
 _COOLING = 2 / 3
-_FROZEN = 1e-2  # in units of C: below this temperature, annealing gives way to hard labels
-_SETTLED = 1e-3
+_FROZEN = 0.05  # in units of C: below this temperature, annealing gives way to hard labels
+_SETTLED = 0.02  # the largest change in any probability
 _THREADED_FROM = 2_000  # instances; on fewer, a round is over before threads have started
 
 

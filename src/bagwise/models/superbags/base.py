@@ -62,7 +62,7 @@ _GRID: dict[str, tuple[Any, ...]] = {
     "C": (10.0, 1.0),
     "fraction": (0.5, 0.8, 0.2),
     "beta": (0.5, 1.0, 2.0),
-    "positive_share": (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 1.0),
+    "positive_share": (0.3, 0.2, 0.4, 0.1, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
 }
 
 
@@ -87,7 +87,7 @@ class SuperbagEstimator(InstanceClassifier):
     gamma: Any = "median"
     temperature: Any = 0.0
     min_share: float = 0.0
-    positive_share: Any = 0.5
+    positive_share: Any = 0.3
     share_penalty: Any = "auto"
     scale: Any
     max_rounds: int

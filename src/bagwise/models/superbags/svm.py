@@ -150,7 +150,7 @@ class ALPSVM(SuperbagSVM):
         loss: str = "squared_hinge",
         scale: Any = "robust",
         temperature: float | str = "auto",
-        positive_share: Any = 0.5,
+        positive_share: Any = 0.3,
         share_penalty: float | str = "auto",
         approximate: bool | str = "auto",
         max_instances: int | str = "auto",

@@ -56,7 +56,7 @@ class SuperbagClassifier(SuperbagEstimator):
         scale: Any = "standard",
         temperature: float | str = 0.0,
         min_share: float = 0.0,
-        positive_share: Any = 0.5,
+        positive_share: Any = 0.3,
         share_penalty: float | str = "auto",
         max_instances: int | str = "auto",
         max_rounds: int = 20,

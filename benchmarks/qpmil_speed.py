@@ -1,0 +1,149 @@
+"""QP-MIL against general solvers, on one thread each: one solve, and one whole fit.
+
+With --auc it cross-validates both whole fits instead.
+"""
+
+import argparse
+import time
+from functools import partial
+
+import daqp
+import numpy as np
+import pandas as pd
+import piqp
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import KMeans
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+import bagwise as bw
+from bagwise.bags.pooling import pool
+from bagwise.solvers.qpmil import SEPARATION, Programme
+from benchmarks.common import geometric_mean, load_problem, run_stored, show, timed
+
+PROBLEMS = ["musk1", "elephant", "musk2", "birds/Brown Creeper", "corel/african people", "protein"]
+OURS = bw.QPMIL(scale="standard", margin="hard", n_prototypes="elbow")
+
+
+def reduced_form(rows, means, positive, C):
+    """Over (w, τ): the Hessian, the linear term, and constraints lower ≤ G·x ≤ upper."""
+    signs = np.where(positive, 1.0, -1.0)[:, None]
+    hessian = np.diag([1.0] * rows.shape[1] + [0.0])
+    linear = np.append(-C * (means[positive].mean(axis=0) - means[~positive].mean(axis=0)), 0)
+    constraints = np.block([[rows, np.zeros((len(rows), 1))], [signs * means, -signs]])
+    lower = np.append(np.zeros(len(rows)), SEPARATION * ~positive)
+    upper = np.append(np.ones(len(rows)), np.full(len(means), np.inf))
+    return hessian, linear, constraints, lower, upper
+
+
+def by_piqp(hessian, linear, constraints, lower, upper):
+    solver = piqp.DenseSolver()
+    solver.setup(hessian, linear, None, None, constraints, lower, upper)
+    solver.solve()
+    return solver.result.x, solver.result.info.primal_obj
+
+
+def by_daqp(hessian, linear, constraints, lower, upper):
+    # A slight curvature in τ spares DAQP its proximal iterations.
+    hessian = hessian + np.diag(1e-9 * (hessian.diagonal() == 0))
+    return daqp.solve(
+        hessian, linear, constraints, np.minimum(upper, 1e30), lower, primal_tol=1e-8
+    )[:2]
+
+
+class ObviousQPMIL(ClassifierMixin, BaseEstimator):
+    """The paper's pipeline from stock parts: KMeans for each κ, then PIQP for each fold and C."""
+
+    def fit(self, bags, y):
+        self.classes_, positive = np.array([0, 1]), y == 1
+        self.scaler_ = StandardScaler().fit(bags.instances)
+        scaled, inertias = self.scaler_.transform(bags.instances), []
+        for n_clusters in range(25, min(len(scaled), 501), 25):
+            self.kmeans_ = KMeans(n_clusters, random_state=0).fit(scaled)
+            inertias.append(self.kmeans_.inertia_)
+            drops = -np.diff(inertias) / inertias[:-1]
+            if len(drops) and (drops[-1] <= 0.01 or (abs(np.diff(drops[-3:])) < 0.01).sum() == 2):
+                break
+        distances = bags.with_rows(self.kmeans_.transform(scaled))
+        means = pool(distances, "mean")
+
+        def solve(train, C):
+            return by_piqp(
+                *reduced_form(distances[train].instances, means[train], positive[train], C)
+            )[0]
+
+        folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
+        areas = {
+            C: np.mean(
+                [
+                    roc_auc_score(y[test], means[test] @ solve(train, C)[:-1])
+                    for train, test in folds
+                ]
+            )
+            for C in (0.01, 0.1, 1, 10, 100, 1000)
+        }
+        self.solution_ = solve(np.arange(len(y)), max(areas, key=areas.get)).copy()
+        return self
+
+    def decision_function(self, bags):
+        distances = bags.with_rows(self.kmeans_.transform(self.scaler_.transform(bags.instances)))
+        return pool(distances, "mean") @ self.solution_[:-1] - self.solution_[-1]
+
+
+def one_solve(name):
+    data = load_problem(name)
+    scaled = StandardScaler().fit_transform(data.bags.instances)
+    rows = KMeans(250, random_state=0).fit_transform(scaled)
+    means, positive = pool(data.bags.with_rows(rows), "mean"), data.y == 1
+    ours, solution = timed(lambda: Programme(rows, means, positive).solve(1.0), 15)
+    record, form = (
+        {"data": name, "instances": len(rows), "ours ms": 1e3 * ours},
+        reduced_form(rows, means, positive, 1.0),
+    )
+    column_major = [np.asfortranarray(part) for part in form]  # as PIQP wants them
+    for rival, solve in (
+        ("PIQP", partial(by_piqp, *column_major)),
+        ("DAQP", partial(by_daqp, *form)),
+    ):
+        seconds, (_, objective) = timed(solve, 3)
+        np.testing.assert_allclose(objective + SEPARATION, solution.objective, rtol=1e-6)
+        record |= {f"{rival} ms": 1e3 * seconds, f"× {rival}": seconds / ours}
+    return record
+
+
+def whole_fit(name):
+    data = load_problem(name)
+    ours, _ = timed(lambda: OURS.fit(data.bags, data.y), 5)
+    start = time.perf_counter()
+    ObviousQPMIL().fit(data.bags, data.y)
+    theirs = time.perf_counter() - start
+    return {"data": name, "ours s": ours, "obvious s": theirs, "ratio": theirs / ours}
+
+
+def both_areas(name):
+    data = load_problem(name)
+    result = bw.evaluate({"ours": OURS, "obvious": ObviousQPMIL()}, data.bags, data.y, folds=5)
+    return [{"data": name} | (100 * result.summary["auc"]).to_dict()]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--auc", action="store_true")
+    with threadpool_limits(1):
+        if parser.parse_args().auc:
+            show(
+                "AUC, 5 folds",
+                run_stored("qpmil_speed_auc", both_areas, [(p,) for p in PROBLEMS], 1),
+            )
+        else:
+            solves = pd.DataFrame(map(one_solve, PROBLEMS))
+            show("One solve, 250 prototypes, C = 1", solves)
+            large = solves[solves["instances"] > 5000]
+            print(
+                f"geometric mean: {geometric_mean(solves['× PIQP']):.1f} × PIQP, and above 5,000 instances {geometric_mean(large['× DAQP']):.1f} × DAQP"
+            )
+            fits = pd.DataFrame(map(whole_fit, PROBLEMS))
+            show("A whole fit in the paper's configuration", fits, 2)
+            print(f"geometric mean: {geometric_mean(fits['ratio']):.1f}")

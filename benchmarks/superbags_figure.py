@@ -1,0 +1,52 @@
+"""Figure 2 of the Superbags paper: the error of predicted labels against the superbags' size.
+
+A run draws 100 bags of five points in the unit square, whose diagonal parts the classes. Thirty
+bags come from the negative half alone. Labels are predicted on one fixed set of test points.
+"""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import bagwise as bw
+from benchmarks.common import RESULTS, run_stored, show
+
+N_RUNS = 500
+TEST_POINTS = np.random.default_rng(0).random((2000, 2))
+
+
+def is_positive(points):
+    return points[..., 1] > points[..., 0]
+
+
+def draw_bags(rng):
+    bags = rng.random((100, 5, 2))
+    bags[:30] = -np.sort(-bags[:30], axis=2)  # mirrors positive points into the negative half
+    return bags, is_positive(bags).any(axis=1)
+
+
+def measure(fraction):
+    model = bw.ALSVM(kernel="linear", C=20, beta=0.5, fraction=fraction, scale=None)
+    labels = np.array([
+        np.sign(model.set_params(random_state=run).fit(*draw_bags(np.random.default_rng([1, run]))).score_instances([TEST_POINTS])[0])
+        for run in range(N_RUNS)
+    ])  # fmt: skip
+    variance = labels.var(axis=0).mean()
+    bias = ((labels.mean(axis=0) - (2 * is_positive(TEST_POINTS) - 1)) ** 2).mean()
+    return [{"r": fraction, "MSE": variance + bias, "variance": variance, "squared bias": bias}]
+
+
+if __name__ == "__main__":
+    table = run_stored("superbags_figure", measure, [(r / 10,) for r in range(1, 11)], 1).set_index(
+        "r"
+    )
+    table /= table.loc[1.0, "MSE"]
+    show("Relative to the MSE of mi-SVM (r = 1)", table, 3)
+    figure = Figure(figsize=(5.5, 3.4), layout="constrained")
+    table.plot(
+        ax=figure.subplots(),
+        marker="o",
+        grid=True,
+        xlabel="superbag size r",
+        ylabel="relative to mi-SVM's MSE",
+    )
+    figure.savefig(RESULTS / "superbags-error.png", dpi=110)
