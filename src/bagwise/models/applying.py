@@ -1,5 +1,6 @@
 """Apply any fitted model to bags: an estimator, a pipeline or a search, ours or a user's own."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from sklearn.pipeline import Pipeline
 from bagwise.bags import Bags, as_bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+
+_FLAT = 1e-9
 
 
 def _layers(model: Any) -> tuple[list[Any], Any]:
@@ -66,9 +69,9 @@ def scores_and_labels(model: Any, X: Any) -> tuple[Array, Array]:
 
 
 def predict_bags(model: Any, X: Any) -> pd.DataFrame:
-    """One row a bag: its id, predicted label and score, and a probability if the model has one.
+    """One row a bag: its id, predicted label and score.
 
-    With two classes, score and probability point to the model's positive class.
+    With two classes, the score points to the model's positive class.
     """
     bags, estimator = as_bags(X), final_estimator(model)
     scores, labels = scores_and_labels(model, bags)
@@ -76,10 +79,6 @@ def predict_bags(model: Any, X: Any) -> pd.DataFrame:
     flipped = scores.ndim == 1 and getattr(estimator, "pos_label_", None) == estimator.classes_[0]
     scores = -scores if flipped else scores
     columns |= named_columns("score", scores, estimator.classes_)
-    if hasattr(estimator, "probability_of_scores"):
-        columns |= named_columns(
-            "probability", estimator.probability_of_scores(scores), estimator.classes_
-        )
     return pd.DataFrame(columns)
 
 
@@ -87,6 +86,8 @@ def predict_instances(model: Any, X: Any) -> pd.DataFrame:
     """One row an instance: its bag, its position there, its id and coordinates, and its score."""
     bags = as_bags(X)
     scores = np.concatenate(score_instances(model, bags))
+    if len(scores) > 1 and np.allclose(scores, scores[0], rtol=0, atol=_FLAT):
+        warnings.warn("All instances have the same score, so none stands out.", stacklevel=2)
     return pd.DataFrame(
         instance_columns(bags) | named_columns("score", scores, final_estimator(model).classes_)
     )

@@ -51,7 +51,8 @@ class QPMIL(InstanceClassifier):
         The weight of the margin against ½‖w‖². "auto" searches 0.01, 0.1, … 1000.
     n_prototypes : int, "auto", "elbow" or None
         "elbow" is the paper's rule. "auto" follows it if you name a `scale`, and otherwise takes
-        500, which is more accurate on wide data. None uses the features as given.
+        500 (at most half the instances), which is more accurate on wide data.
+        None uses the features as given.
     scale : "auto", "standard", "robust", "uniform" or None
         "standard" is the paper's z-score. "auto" searches "robust" and "uniform".
     margin : "auto", "hard", "soft" or "none"
@@ -184,7 +185,8 @@ class QPMILLearner(Learner[_Cell]):
         super().__init__(workspace, positive, cells, settings.inner_folds)
         self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
         if settings.n_prototypes == "auto":
-            self._n_prototypes = _AUTO_PROTOTYPES if settings.scale == "auto" else "elbow"
+            plenty = min(_AUTO_PROTOTYPES, workspace.bags.n_instances // 2)
+            self._n_prototypes = plenty if settings.scale == "auto" else "elbow"
 
     def _features(self, scale: Scale) -> RowMap:
         if self._n_prototypes is None:

@@ -71,12 +71,25 @@ class Grouping:
         return Coded(highest, column.levels)
 
 
-def from_rows(rows: Matrix, ids: Array, labels: Array | None, file_format: str) -> BagData:
-    """Bags from a matrix with one bag id, and perhaps one bag label, a row."""
+def from_rows(
+    rows: Matrix, ids: Array, labels: Array | None, file_format: str, names: Array | None = None
+) -> BagData:
+    """Bags from a matrix with one bag id a row, in a layout whose labels are written on rows.
+
+    Such layouts allow true instance labels of 0/1 or ±1, and then a bag takes its highest.
+    """
     coded = Coded.of(ids)
     if (coded.codes < 0).any():
         raise BagwiseError(f"Instance {coded.codes.argmin() + 1} has no bag id.")
     grouping = Grouping(coded.codes, coded.levels)
-    bags = Bags(rows[grouping.order], grouping.sizes, ids=grouping.ids)
-    y = None if labels is None else grouping.per_bag(Coded.of(labels), "labels").values()
-    return BagData(bags, y, reading=Reading(file_format))
+    extras = {} if names is None else {"instance_id": names[grouping.order]}
+    bags = Bags(rows[grouping.order], grouping.sizes, ids=grouping.ids, extras=extras)
+    y = instance_y = None
+    if labels is not None:
+        column = Coded.of(labels)
+        if not grouping.agrees(column) and sorted(column.levels) in ([0, 1], [-1, 1]):
+            instance_y = bags.split(labels[grouping.order])
+            y = np.maximum.reduceat(labels[grouping.order], bags.offsets[:-1])
+        else:
+            y = grouping.per_bag(column, "labels").values()
+    return BagData(bags, y, instance_y, reading=Reading(file_format))

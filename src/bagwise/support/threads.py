@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -31,6 +32,11 @@ def thread_count() -> int:
     return min((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
+def limit_threads(n_threads: int) -> AbstractContextManager[Any]:
+    limiter: AbstractContextManager[Any] = _blas().limit(limits=n_threads)
+    return limiter
+
+
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Like `map`, in order, with few results waiting at a time. Nested calls run serially."""
     n_threads = thread_count() if len(items) > 1 else 1
@@ -38,7 +44,7 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
         yield from map(function, items)
         return
     try:
-        with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        with limit_threads(1), ThreadPoolExecutor(n_threads) as pool:
             pending: deque[Future[Result]] = deque()
             try:
                 for item in items:

@@ -1,0 +1,86 @@
+"""The options that choose methods and say how they run."""
+
+import ast
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from bagwise.registry import make_method
+from bagwise.support.errors import BagwiseError, quoted
+
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="NAME=VALUE", help="Set a parameter: C=1, or for one method qpmil.C=1."
+    ),
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the folds and the methods.")]
+Jobs = Annotated[int | None, Option(help="The number of cores to use; all by default.")]
+
+
+def build_methods(
+    choices: Sequence[str], settings: Sequence[str], seed: int, positive: str | None
+) -> dict[str, Any]:
+    """Estimators by name, from choices such as `qpmil`, `paper=qpmil` or `module:Class`."""
+    methods = {}
+    for choice in choices:
+        name, _, method = choice.rpartition("=")
+        if ":" in method:  # an installed script does not look in the current folder by itself
+            sys.path.append(str(Path.cwd()))
+        if (name or method) in methods:
+            raise BagwiseError(
+                f"{name or method} is chosen twice; name the variants, as in -m other={method}."
+            )
+        methods[name or method] = make_method(method)
+    for estimator in methods.values():
+        _try_to_set(estimator, "random_state", seed)
+        if positive is not None:
+            _try_to_set(estimator, "pos_label", positive)
+    # Settings for one method overrule those for all.
+    for setting in sorted(settings, key=lambda text: "." in text.partition("=")[0]):
+        key, equals, text = setting.partition("=")
+        owner, _, parameter = key.rpartition(".")
+        if not equals or (owner and owner not in methods):
+            raise BagwiseError(
+                f"--set takes NAME=VALUE, or METHOD.NAME=VALUE for a chosen method, not {setting!r}."
+            )
+        targets = [methods[owner]] if owner else list(methods.values())
+        if not sum(_try_to_set(estimator, parameter, _value(text)) for estimator in targets):
+            known = sorted({name for estimator in targets for name in _parameters(estimator)})
+            raise BagwiseError(
+                f"There is no parameter {parameter!r}; there are {quoted(known, 30)}."
+            )
+    return methods
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params() if hasattr(estimator, "get_params") else vars(estimator))
+
+
+def _try_to_set(estimator: Any, parameter: str, value: Any) -> bool:
+    if parameter not in _parameters(estimator):
+        return False
+    if hasattr(estimator, "set_params"):
+        estimator.set_params(**{parameter: value})
+    else:
+        setattr(estimator, parameter, value)
+    return True
+
+
+def _value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text.capitalize() if text in ("true", "false") else text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def core_limit(jobs: int | None) -> AbstractContextManager[Any]:
+    if jobs is None or jobs < 1:
+        return nullcontext()
+    from bagwise.support.threads import limit_threads
+
+    return limit_threads(jobs)

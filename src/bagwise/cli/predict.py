@@ -1,0 +1,41 @@
+"""`bagwise predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import bagwise
+from bagwise.cli.data_options import Data, DataOptions, with_data_options
+from bagwise.cli.method_options import Jobs, core_limit
+from bagwise.cli.printing import check_outputs, tell, write_csv
+
+
+@with_data_options
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `bagwise fit` wrote.")],
+    source: Data,
+    reader: DataOptions,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE.csv", help="Write here instead of printing."),
+    ] = None,
+    instances: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Also write a score for each instance.")
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Label new bags with a saved model."""
+    check_outputs([output, instances], [model_file, source, reader.labels])
+    model = bagwise.load_model(model_file)
+    with core_limit(jobs):
+        data, _ = reader.read(source, for_model=model)
+        by_instance = bagwise.predict_instances(model, data.bags) if instances else None
+        write_csv(bagwise.predict_bags(model, data.bags), output)
+    if data.reading.n_missing_values:
+        tell(
+            f"Missing values, filled with the training bags' means: {data.reading.n_missing_values:,}."
+        )
+    if by_instance is not None:
+        write_csv(by_instance, instances)
+        tell("An instance's score is its own and not a weight, so it is comparable across bags.")

@@ -1,0 +1,47 @@
+"""Results go to standard output or a file, and remarks to standard error."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from bagwise.support.errors import BagwiseError
+from bagwise.support.files import replacing
+from bagwise.support.spreadsheets import escape
+
+
+def tell(remark: str) -> None:
+    print(remark, file=sys.stderr)
+
+
+def print_columns(rows: Iterable[Sequence[object]]) -> None:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def write_csv(table: Any, path: Path | None) -> None:
+    """Write a data frame so that no text in it can run as a spreadsheet's formula."""
+    safe = table.rename(columns=escape)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        escaped = {value: escape(str(value)) for value in safe[name].dropna().unique()}
+        safe[name] = safe[name].map(escaped)
+    if path is None:
+        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+    else:
+        with replacing(path) as file:
+            safe.to_csv(file, index=False, lineterminator="\n")
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    """Refuse before any long work an output that cannot be written or would destroy something."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise BagwiseError(f"Writing {path} would overwrite another of this command's files.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise BagwiseError(
+                f"{path} cannot be written: it is a folder, or its folder does not exist."
+            )
+        taken.add(path.resolve())

@@ -1,0 +1,39 @@
+"""The MILL toolbox's rows: instance name, bag name, label, then values or `index:value` pairs."""
+
+import numpy as np
+from scipy import sparse
+
+from bagwise.bags import BagData
+from bagwise.readers.grouping import from_rows
+from bagwise.support.arrays import Matrix
+from bagwise.support.errors import BagwiseError
+
+_MAX_FEATURES = 2**24
+
+
+def read_mill(text: str, least_width: int | None) -> BagData:
+    rows = [line.replace(",", " ").split() for line in text.splitlines() if line.strip()]
+    if not rows or min(map(len, rows)) < 3:
+        raise BagwiseError("each row needs an instance name, a bag name, a label and features.")
+    names, ids, labels = np.array([row[:3] for row in rows], dtype=object).T
+    if not np.isin(labels, ("0", "1", "-1", "+1")).all():
+        raise BagwiseError(
+            "its third column is not a label of 0, 1 or -1 as in a MILL file, and there is no "
+            ".names file beside it as for C4.5."
+        )
+    values = [row[3:] for row in rows]
+    is_sparse = any(":" in row[0] for row in values if row)
+    if not is_sparse and len(set(map(len, values))) > 1:
+        raise BagwiseError("its rows differ in length.")
+    matrix = _sparse_rows(values, least_width or 0) if is_sparse else np.array(values, float)
+    return from_rows(matrix, ids, labels.astype(np.int64), "MILL", names)
+
+
+def _sparse_rows(values: list[list[str]], least_width: int) -> Matrix:
+    pairs = np.array([pair.split(":") for row in values for pair in row], float).reshape(-1, 2)
+    indices = pairs[:, 0]
+    if not ((indices >= 1) & (indices <= _MAX_FEATURES)).all():
+        raise BagwiseError(f"its feature indices must run from 1 to at most {_MAX_FEATURES:,}.")
+    starts = np.cumsum([0, *map(len, values)])
+    shape = (len(values), max(int(indices.max()), least_width))
+    return sparse.csr_array((pairs[:, 1], indices.astype(np.int64) - 1, starts), shape)

@@ -1,0 +1,84 @@
+"""Plots of an evaluation. Each draws on the axes given, or on new ones, and returns them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from bagwise.evaluation import Evaluation
+from bagwise.report.tables import HEADINGS
+from bagwise.support.arrays import Array
+
+_GRID = np.linspace(0, 1, 201)
+_COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
+
+
+def plot_roc(result: Evaluation, axes: Axes | None = None) -> Axes:
+    """Each method's ROC curve, averaged over folds and classes."""
+
+    def curve(truth: Array, scores: Array) -> Array:
+        return np.asarray(np.interp(_GRID, *roc_curve(truth, scores)[:2]))
+
+    axes = _mean_curves(result, curve, axes)
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.set(xlabel="false positive rate", ylabel="true positive rate")
+    return axes
+
+
+def plot_precision_recall(result: Evaluation, axes: Axes | None = None) -> Axes:
+    """Each method's precision where it first reaches each recall, averaged over folds and classes."""
+
+    def curve(truth: Array, scores: Array) -> Array:
+        precision, recall = (values[-2::-1] for values in precision_recall_curve(truth, scores)[:2])
+        return np.asarray(precision[np.searchsorted(recall, _GRID)])
+
+    axes = _mean_curves(result, curve, axes)
+    axes.set(xlabel="recall", ylabel="precision")
+    return axes
+
+
+def plot_folds(result: Evaluation, figure: str = "auc", axes: Axes | None = None) -> Axes:
+    """A box for each method, of one column of `result.folds`."""
+    axes = axes or _new_axes()
+    for place, (_, values) in enumerate(result.folds.groupby("method", sort=False)[figure]):
+        colour = _COLOURS[place % len(_COLOURS)]
+        axes.boxplot(
+            values.dropna(), positions=[place], orientation="horizontal", widths=0.5, showfliers=False,
+            medianprops={"color": colour},
+        )  # fmt: skip
+        axes.plot(values, np.full(len(values), place), "o", color=colour, alpha=0.5, markersize=4)
+    axes.set_yticks(range(len(result.trials)), list(result.trials), parse_math=False)
+    axes.set(
+        xlabel=HEADINGS.get(figure, figure.replace("_", " ")), ylim=(len(result.trials) - 0.5, -0.5)
+    )
+    return axes
+
+
+def _mean_curves(
+    result: Evaluation, curve: Callable[[Array, Array], Array], axes: Axes | None
+) -> Axes:
+    axes, members = axes or _new_axes(), result.labels.members
+    classes: Any = [result.positive] if result.labels.kind == "binary" else range(members.shape[1])
+    lines = []
+    for place, trials in enumerate(result.trials.values()):
+        curves = [
+            curve(truth, trial.scores[:, column])
+            for split, trial in zip(result.splits, trials, strict=True)
+            for column in classes
+            if 0 < (truth := members[split.test, column]).sum() < len(truth)
+        ]
+        mean = np.mean(curves or [_GRID * np.nan], axis=0)
+        lines += axes.plot(_GRID, mean, color=_COLOURS[place % len(_COLOURS)])
+    for text in axes.legend(lines, list(result.trials), fontsize="small").get_texts():
+        text.set_parse_math(False)  # a name with dollar signs is not a formula
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    return axes
+
+
+def _new_axes() -> Axes:
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]

@@ -1,0 +1,71 @@
+"""An evaluation's figures as text, for the terminal and the page alike."""
+
+import numpy as np
+
+from bagwise.evaluation import Evaluation
+from bagwise.support.errors import quoted
+
+HEADINGS = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "instance_auc": "instance AUC",
+}
+
+
+def describe_protocol(result: Evaluation) -> str:
+    n_repeats, first = result.splits[-1].repeat + 1, result.splits[0]
+    if len(result.splits) == 1:
+        sentences = [
+            f"Trained on {len(first.train):,} bags and tested on {len(first.test):,} others."
+        ]
+    else:
+        sentences = [
+            f"{len(result.ids):,} bags, {len(result.splits) // n_repeats} folds"
+            + (f", {n_repeats} repeats." if n_repeats > 1 else "."),
+            "Each fold trains a fresh model and tests it on bags it has not seen.",
+        ]
+    if result.pos_label is not None:
+        sentences.append(f"Positive class: {result.pos_label!r}.")
+    if result.undefined:
+        sentences.append(
+            f"AUC is undefined for {quoted(result.undefined, 40)}: no test fold has bags both with and without them."
+        )
+    return "\n".join(sentences)
+
+
+def readable_tables(result: Evaluation) -> dict[str, list[list[str]]]:
+    """Each table under its title, headings first."""
+    summary = result.summary
+    shown = [figure for figure in HEADINGS if figure in summary]
+    title = "Mean ± standard deviation over folds" if len(result.splits) > 1 else "On the test bags"
+    tables = {title: [["method", *(HEADINGS[figure] for figure in shown), "seconds a fit"]]}
+    for method, row in summary.iterrows():
+        cells = [_number(row[figure], row[f"{figure}_std"]) for figure in shown]
+        tables[title].append([method, *cells, f"{row['fit_seconds']:.2f}"])
+    if result.labels.kind != "binary":
+        tables["Each class against the rest"] = [
+            ["method", "class", *(HEADINGS[figure] for figure in result.per_class)],
+            *(
+                [method, str(name), *map(_number, row)]
+                for (method, name), row in result.per_class.iterrows()
+            ),
+        ]
+    pairs = result.differences.query("figure == 'auc'").dropna()
+    if len(pairs):
+        tables["Differences in AUC, allowing for overlapping training sets"] = [
+            ["first", "second", "difference", "95% interval"],
+            *(
+                [p.first, p.second, f"{p.difference:+.3f}", f"{p.low:+.3f} to {p.high:+.3f}"]
+                for p in pairs.itertuples()
+            ),
+        ]
+    return tables
+
+
+def _number(mean: float, deviation: float = np.nan) -> str:
+    if np.isnan(mean):
+        return "undefined"
+    return f"{mean:.3f}" if np.isnan(deviation) else f"{mean:.3f} ± {deviation:.3f}"

@@ -1,0 +1,14 @@
+"""Keep text from running as a formula when a spreadsheet opens a CSV file."""
+
+import re
+
+_FORMULA = re.compile(r"(?![-+]?\d*\.?\d+\Z)\s*[-+=@]|[\t\r]")
+
+
+def escape(text: str) -> str:
+    """Put an apostrophe before text that begins like a formula. Plain numbers are left alone."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text

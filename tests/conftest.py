@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def shared_folder(name):
+    folder = SHARED / name
+    if not folder.is_dir():
+        pytest.skip(f"needs the real files in {os.path.relpath(folder)}")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def isolated_settings(monkeypatch, tmp_path):
+    """No test sees the user's cache or budget, and none can reach beyond this machine."""
+    monkeypatch.setenv("BAGWISE_DATA", str(tmp_path / "cache"))
+    monkeypatch.delenv("BAGWISE_MEMORY_MB", raising=False)
+    monkeypatch.setattr("bagwise.datasets.download.HOST", (tmp_path / "nowhere").as_uri())
+
+
+@pytest.fixture
+def benchmark_files(monkeypatch):
+    monkeypatch.setenv("BAGWISE_DATA", str(shared_folder("datasets/files")))
+
+
+@pytest.fixture
+def format_files():
+    return shared_folder("formats")
