@@ -168,7 +168,7 @@ class Bags:
         """The positions of these bags' instances, bag after bag."""
         sizes = self.sizes[bags]
         shifts = self.offsets[bags] - (np.cumsum(sizes) - sizes)
-        return np.repeat(shifts, sizes) + np.arange(sizes.sum())
+        return np.asarray(np.repeat(shifts, sizes) + np.arange(sizes.sum()))
 
     def bag_of(self, rows: ArrayLike) -> Array:
         """The bag that holds each of these instances."""

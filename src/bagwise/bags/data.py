@@ -56,7 +56,8 @@ class BagData:
         """`y` for training: a data frame if it has several labels, so that their names are kept."""
         if self.y is None:
             raise BagwiseError(
-                "The data has no labels; name their column with --label, or their table with --labels."
+                "The data has no labels; name their column with --label "
+                "or their table with --labels."
             )
         return (
             self.y if self.label_names is None else pd.DataFrame(self.y, columns=self.label_names)

@@ -60,7 +60,8 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
         raise BagwiseError("The labels mix text and numbers; make them all one kind.") from error
     if len(classes) == 1:
         raise BagwiseError(
-            f"All bags have the label {quoted(classes)}, which is one class; two classes are needed."
+            f"All bags have the label {quoted(classes)}, which is one class; "
+            "two classes are needed."
         )
     if is_continuous(classes, len(values)):
         raise BagwiseError(

@@ -56,7 +56,7 @@ class _FiniteSource:
 
 
 def match_features(bags: Bags, n_features: int, names: Sequence[str] | None) -> Bags:
-    """The columns that a model was fitted on: by name if both sides have names, else by position."""
+    """The columns that a model was fitted on: by name if both sides have names, or by place."""
     if names is None or bags.feature_names is None:
         if bags.n_features != n_features:
             raise BagwiseError(

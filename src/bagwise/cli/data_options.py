@@ -93,10 +93,12 @@ class DataOptions:
             if len(names):
                 tell(f"{what} ({len(names):,}): {quoted(names)}.")
         if reading.n_missing_values:
-            tell(
-                f"Missing values, filled with the training bags' means: {reading.n_missing_values:,}."
-            )
+            tell_of_gaps(reading.n_missing_values)
         return data, positive
+
+
+def tell_of_gaps(n_missing: int) -> None:
+    tell(f"Missing values, filled with the training bags' means: {n_missing:,}.")
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

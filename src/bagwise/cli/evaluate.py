@@ -48,7 +48,7 @@ def evaluate(
     seed: Seed = 0,
     jobs: Jobs = None,
 ) -> None:
-    """Measure how well the labels can be predicted, by cross-validation."""
+    """Cross-validate methods on the same folds."""
     from bagwise.models.training import with_filling
 
     check_outputs([predictions, report], [source, reader.labels, test, folds])

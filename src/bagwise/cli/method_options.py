@@ -46,7 +46,8 @@ def build_methods(
         owner, _, parameter = key.rpartition(".")
         if not equals or (owner and owner not in methods):
             raise BagwiseError(
-                f"--set takes NAME=VALUE, or METHOD.NAME=VALUE for a chosen method, not {setting!r}."
+                "--set takes NAME=VALUE, or METHOD.NAME=VALUE for a chosen method, "
+                f"not {setting!r}."
             )
         targets = [methods[owner]] if owner else list(methods.values())
         if not sum(_try_to_set(estimator, parameter, _value(text)) for estimator in targets):

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, tell_of_gaps, with_data_options
 from bagwise.cli.method_options import Jobs, core_limit
 from bagwise.cli.printing import check_outputs, tell, write_csv
 
@@ -30,12 +30,10 @@ def predict(
     model = bagwise.load_model(model_file)
     with core_limit(jobs):
         data, _ = reader.read(source, for_model=model)
-        by_instance = bagwise.predict_instances(model, data.bags) if instances else None
-        write_csv(bagwise.predict_bags(model, data.bags), output)
+        by_bag = bagwise.predict_bags(model, data.bags)
+        if instances:  # first, since a reader of standard output may hang up
+            write_csv(bagwise.predict_instances(model, data.bags), instances)
+            tell("An instance's score is its own, not a weight, so it is comparable across bags.")
     if data.reading.n_missing_values:
-        tell(
-            f"Missing values, filled with the training bags' means: {data.reading.n_missing_values:,}."
-        )
-    if by_instance is not None:
-        write_csv(by_instance, instances)
-        tell("An instance's score is its own and not a weight, so it is comparable across bags.")
+        tell_of_gaps(data.reading.n_missing_values)
+    write_csv(by_bag, output)

@@ -61,7 +61,7 @@ def _birds(folder: Path) -> BagData:
     numbers = np.arange(1, len(names) + 1)
     listed = [list(map(int, line.split(","))) for line in lines("bag_labels.txt")[1:]]
     species = {bag: heard for bag, *heard in listed}
-    y = np.array([np.isin(numbers, species[bag]) for bag in data.bags.ids], np.int64)
+    y = np.array([np.isin(numbers, species[bag]) for bag in data.bags.ids.tolist()], np.int64)
     segments = np.loadtxt(folder / "instance_labels.txt", delimiter=",", skiprows=1)[:, 1:]
     instance_y = np.where(segments < 0, np.nan, segments == numbers)
     return replace(data, y=y, label_names=names, instance_y=data.bags.split(instance_y))

@@ -65,7 +65,7 @@ def _run(model: Any, problem: Problem, split: Split) -> Trial:
         raise BagwiseError("The method gave scores that are not finite.")
 
     # A class too rare to be among the training bags has no column of scores.
-    known = members.any(axis=0) | (labels.kind == "multilabel")
+    known = np.asarray(members.any(axis=0) | (labels.kind == "multilabel"))
     scores = np.zeros((len(test), len(known)))
     scores[:, known] = (
         np.column_stack([-raw_scores, raw_scores]) if raw_scores.ndim == 1 else raw_scores

@@ -59,7 +59,7 @@ class _Clustering:
     def grow(self, n_new: int) -> None:
         """Greedy k-means++: draw candidates by their error, and keep those that remove most."""
         weights = np.where(self.errors > 1e-5 * self._norms, self.errors, 0).astype(np.float64)
-        n_candidates = min(_CANDIDATES_PER_CENTRE * n_new, np.count_nonzero(weights))
+        n_candidates = min(_CANDIDATES_PER_CENTRE * n_new, int(np.count_nonzero(weights)))
         if n_candidates == 0:
             return
         drawn = self._rng.choice(

@@ -11,7 +11,7 @@ from bagwise.support.arrays import Array
 
 @shared
 def prototype_distances(workspace: Workspace, scale: Scale, n_prototypes: int | str) -> Distances:
-    """Distances from scaled instances to k-means centres; "elbow" takes their number from the inertia."""
+    """Distances from scaled instances to k-means centres, as many as given or as the "elbow"."""
     scaler = fit_scaler(workspace, scale)
     n_centres = None if isinstance(n_prototypes, str) else n_prototypes
     centres = find_centres(workspace.sample(scaler), n_centres, workspace.rng("prototypes"))

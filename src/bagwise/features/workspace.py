@@ -22,7 +22,7 @@ _SAMPLE_MIN_ROWS = 2_000
 
 
 class Workspace:
-    """Remembers work by its parameters, so that classes, grid cells and ensemble members share it."""
+    """Remembers work by its parameters, so that classes, cells and ensemble members share it."""
 
     def __init__(self, bags: Bags, seed: int) -> None:
         self.bags = bags
@@ -68,7 +68,7 @@ class Workspace:
 
     @cached_property
     def sample_positions(self) -> Array:
-        """The fair sample that prototypes and inner searches use: all instances, if they are few."""
+        """The fair sample for prototypes and inner searches: all instances, if they are few."""
         bags = self.bags
         affordable = _SAMPLE_ROWS if bags.is_sparse else _SAMPLE_VALUES // bags.n_features
         n_rows = int(np.clip(affordable, _SAMPLE_MIN_ROWS, _SAMPLE_ROWS))

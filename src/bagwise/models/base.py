@@ -94,7 +94,7 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
         scores = np.column_stack([model.bag_scores(pooled) for model in self.models_])
         if self.label_kind_ == "binary":
             return scores[:, 0] if self.pos_label_ == self.classes_[1] else -scores[:, 0]
-        return scores / [model.score_unit for model in self.models_]
+        return np.asarray(scores / [model.score_unit for model in self.models_])
 
     def predict(self, X: Any) -> Array:
         """One label a bag, or one row of 0/1 labels."""
@@ -104,7 +104,8 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
         """What `predict` gives for bags with these values of `decision_function`."""
         if self.label_kind_ == "multilabel":
             return (scores > 0).astype(np.int64)
-        return self.classes_[1 * (scores > 0) if scores.ndim == 1 else scores.argmax(axis=1)]
+        chosen = 1 * (scores > 0) if scores.ndim == 1 else scores.argmax(axis=1)
+        return np.asarray(self.classes_[chosen])
 
     def _per_model(self, value: Callable[[Any], Any]) -> Any:
         """A fitted attribute: the binary model's, or a list with one entry a class."""

@@ -12,7 +12,7 @@ from bagwise.bags import Bags
 from bagwise.features.distances import Distances
 from bagwise.features.maps import Linear, Pooled, RowMap, View, WithConstant, weighted_sums
 from bagwise.features.prototypes import prototype_distances, prototypes_without
-from bagwise.features.scaling import AUTO_SCALES, Scale, column_statistics, fit_scaler
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scaler, column_statistics, fit_scaler
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.base import InstanceClassifier
 from bagwise.models.learner import InstanceModel, Learner
@@ -163,8 +163,10 @@ class QPMILModel(InstanceModel):
 
     @property
     def prototypes(self) -> Matrix | None:
-        features: Any = self.scorer.source
-        return features.source.invert(features.points) if isinstance(features, Distances) else None
+        features = self.scorer.source
+        if isinstance(features, Distances) and isinstance(features.source, Scaler):
+            return features.source.invert(features.points)
+        return None
 
 
 class _Cell(NamedTuple):

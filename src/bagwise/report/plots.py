@@ -29,7 +29,7 @@ def plot_roc(result: Evaluation, axes: Axes | None = None) -> Axes:
 
 
 def plot_precision_recall(result: Evaluation, axes: Axes | None = None) -> Axes:
-    """Each method's precision where it first reaches each recall, averaged over folds and classes."""
+    """Each method's precision where it first reaches each recall, over folds and classes."""
 
     def curve(truth: Array, scores: Array) -> Array:
         precision, recall = (values[-2::-1] for values in precision_recall_curve(truth, scores)[:2])
@@ -46,9 +46,13 @@ def plot_folds(result: Evaluation, figure: str = "auc", axes: Axes | None = None
     for place, (_, values) in enumerate(result.folds.groupby("method", sort=False)[figure]):
         colour = _COLOURS[place % len(_COLOURS)]
         axes.boxplot(
-            values.dropna(), positions=[place], orientation="horizontal", widths=0.5, showfliers=False,
+            values.dropna(),
+            positions=[place],
+            orientation="horizontal",
+            widths=0.5,
+            showfliers=False,
             medianprops={"color": colour},
-        )  # fmt: skip
+        )
         axes.plot(values, np.full(len(values), place), "o", color=colour, alpha=0.5, markersize=4)
     axes.set_yticks(range(len(result.trials)), list(result.trials), parse_math=False)
     axes.set(

@@ -31,7 +31,8 @@ def describe_protocol(result: Evaluation) -> str:
         sentences.append(f"Positive class: {result.pos_label!r}.")
     if result.undefined:
         sentences.append(
-            f"AUC is undefined for {quoted(result.undefined, 40)}: no test fold has bags both with and without them."
+            f"AUC is undefined for {quoted(result.undefined, 40)}: "
+            "no test fold has bags both with and without them."
         )
     return "\n".join(sentences)
 

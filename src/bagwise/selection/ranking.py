@@ -15,7 +15,7 @@ def placements(positive: Array, scores: Array) -> Array:
     ranks = rankdata(scores, axis=-1)
     for side, n_others in ((positive, (~positive).sum()), (~positive, positive.sum())):
         ranks[..., side] = (ranks[..., side] - rankdata(scores[..., side], axis=-1)) / n_others
-    return np.where(positive, ranks, 1 - ranks)
+    return np.asarray(np.where(positive, ranks, 1 - ranks))
 
 
 def auc(positive: Array, scores: Array) -> float:

@@ -32,10 +32,10 @@ class Segments:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     def reduce(self, operation: np.ufunc, values: Array) -> Array:
-        return operation.reduceat(values, self.starts)
+        return np.asarray(operation.reduceat(values, self.starts))
 
     def ranks(self, gains: Array, scores: Array) -> Array:
-        """Each instance's place in its bag by falling gain. Hinges tie at zero, so scores decide."""
+        """Each instance's place in its bag by falling gain. Where hinges tie, scores decide."""
         order = np.lexsort((-scores, -gains, self.owners))
         ranks = np.empty(len(order))
         ranks[order] = np.arange(len(order)) - self.starts[self.owners]
@@ -77,7 +77,7 @@ def witness_labels(evidence: Evidence, bags: Segments, temperature: float) -> Ar
     """AW, equation 12: minimise Σ pL⁺ − T·H(p) with Σp = 1."""
     gains = -evidence.loss_if_positive
     if temperature == 0:
-        return 1.0 * (bags.ranks(gains, evidence.score) == 0)
+        return np.where(bags.ranks(gains, evidence.score) == 0, 1.0, 0.0)
     odds = np.exp((gains - bags.reduce(np.maximum, gains)[bags.owners]) / temperature)
     return np.asarray(odds / bags.reduce(np.add, odds)[bags.owners])
 

@@ -23,7 +23,8 @@ class BagEstimator(BaseEstimator):
 
     def _store(self, arguments: Mapping[str, Any]) -> None:
         """Keep a constructor's `locals()` unchanged under their own names, as `clone` expects."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

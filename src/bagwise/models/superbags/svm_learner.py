@@ -40,9 +40,10 @@ class SVMLearner(SuperbagLearner):
         fits = n_bytes <= memory.budget()
         if estimator.approximate is False and not fits:
             raise BagwiseError(
-                f"An exact kernel for {self.bags.n_instances:,} instances needs {n_bytes / 1e9:.3g} GB "
-                f"({n_bytes / 5e8:.3g} GB in double precision), above the budget of "
-                f"{memory.budget() / 1e9:.3g} GB; use approximate='auto', or raise BAGWISE_MEMORY_MB."
+                f"An exact kernel for {self.bags.n_instances:,} instances needs "
+                f"{n_bytes / 1e9:.3g} GB ({n_bytes / 5e8:.3g} GB in double precision), above the "
+                f"budget of {memory.budget() / 1e9:.3g} GB; use approximate='auto', "
+                "or raise BAGWISE_MEMORY_MB."
             )
         self._exact = fits and estimator.approximate is not True
 
