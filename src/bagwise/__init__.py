@@ -33,7 +33,7 @@ _LOCATIONS = {
     "save_model": "bagwise.storage:save_model",
     "score_instances": "bagwise.models.applying:score_instances",
     "train": "bagwise.models.training:train",
-    "write_report": "bagwise.report.page:write_report",
+    "write_report": "bagwise.report.evaluation:write_report",
     "write_reranking": "bagwise.report.reranking:write_reranking",
     **TRANSFORMERS,
     **{method.class_name: method.location for method in METHODS.values()},

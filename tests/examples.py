@@ -1,0 +1,16 @@
+"""Small problems whose answers are known by construction."""
+
+import numpy as np
+
+
+def planted_bags(n_bags=40, n_features=5, seed=0, shift=4.0):
+    """Bags of 3 to 8 noise rows. Every other bag has one row shifted in its first two features."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_bags) % 2
+    bags = [rng.normal(size=(size, n_features)) for size in rng.integers(3, 9, n_bags)]
+    instance_y = [np.zeros(len(bag), int) for bag in bags]
+    for position in np.flatnonzero(y):
+        witness = rng.integers(len(bags[position]))
+        bags[position][witness, :2] += shift
+        instance_y[position][witness] = 1
+    return bags, y, instance_y
