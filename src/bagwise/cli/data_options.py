@@ -32,12 +32,16 @@ class DataOptions:
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="A second table, with the labels.")
     ] = None
+    groups: Annotated[
+        Path | None, Option(metavar="FILE", help="A table with each bag's group.")
+    ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    labels_sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of --labels, if DATA has one too.")
+    ] = None
     features: Annotated[list[str] | None, _column("Use only these; 'f*' and a,b work.")] = None
     ignore: Annotated[list[str] | None, _column("Leave these out of the features.")] = None
-    keep: Annotated[list[str] | None, _column("Use these though they look like ids or leaks.")] = (
-        None
-    )
+    keep: Annotated[list[str] | None, _column("Use these, though like ids or leaks.")] = None
     instance_label: Annotated[str | None, _column("The column of instance labels.")] = None
     instance_id: Annotated[str | None, _column("The column of instance ids.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, . or ,")] = None
@@ -53,25 +57,9 @@ class DataOptions:
         """The data, and the positive class if the estimators still need to be told of it."""
         options = {name: value for name, value in asdict(self).items() if value is not None}
         positive = options.pop("positive", None)
-        if (
-            source in DATASETS
-            and not Path(source).is_file()
-            and not (options and Path(source).is_dir())
-        ):
-            if options:
-                raise BagwiseError(
-                    f"--{next(iter(options))} does not apply to the data set {source}."
-                )
-            data = bagwise.load_dataset(source)
-        elif Path(source).exists():
-            data = bagwise.read_bags(source, for_model=for_model, **options)
-        else:
-            raise BagwiseError(f"There is no file, folder or data set named {source!r}.")
-        if (
-            positive is None
-            or for_model is not None
-            or (data.label_names is None and len(data.label_counts() or ()) <= 2)
-        ):
+        data = _load(source, options, for_model)
+        is_binary = data.label_names is None and len(data.label_counts() or ()) <= 2
+        if positive is None or for_model is not None or is_binary:
             return data, positive
         return data.one_against_rest(positive), None
 
@@ -80,11 +68,8 @@ class DataOptions:
         data, positive = self.read(source)
         reading = data.reading
         if reading.columns:
-            tell(
-                "Columns: "
-                + ", ".join(f"{role} {name!r}" for role, name in reading.columns.items())
-                + "."
-            )
+            roles = ", ".join(f"{role} {name!r}" for role, name in reading.columns.items())
+            tell(f"Columns: {roles}.")
         for what, names in (
             ("Columns that are not features", reading.ignored),
             ("Bags left out for want of a label", data.unlabelled.ids if data.unlabelled else ()),
@@ -95,6 +80,21 @@ class DataOptions:
         if reading.n_missing_values:
             tell_of_gaps(reading.n_missing_values)
         return data, positive
+
+
+def _load(source: str, options: dict[str, Any], for_model: Any) -> "BagData":
+    """A file wins over a data set of its name, and so does a folder if options say how to read."""
+    path = Path(source)
+    if source in DATASETS and not path.is_file() and not (options and path.is_dir()):
+        if options:
+            option = next(iter(options)).replace("_", "-")
+            raise BagwiseError(f"--{option} does not apply to the data set {source}.")
+        data: BagData = bagwise.load_dataset(source)
+    elif path.exists():
+        data = bagwise.read_bags(path, for_model=for_model, **options)
+    else:
+        raise BagwiseError(f"There is no file, folder or data set named {source!r}.")
+    return data
 
 
 def tell_of_gaps(n_missing: int) -> None:

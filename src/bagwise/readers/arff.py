@@ -1,6 +1,7 @@
-"""Weka's ARFF, relational or flat, with MULAN's XML of labels; and KEEL, which is a dialect of it."""
+"""Weka's ARFF, relational or flat, with MULAN's XML of labels; and its dialect KEEL."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,12 +9,13 @@ from xml.etree import ElementTree
 from bagwise.readers.records import Attribute, Records
 from bagwise.support.errors import BagwiseError
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_DECLARATION = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I | re.S)
-_FIELD = re.compile(rf"\s*({_QUOTED}|[^,]*)\s*(?:,|\Z)", re.S)
-_WEIGHT = re.compile(r",\s*\{[^{}]{1,40}\}\s*\Z")
-_SPARSE_ENTRY = re.compile(rf"(\d+)\s+({_QUOTED}|[^,}}]*)")
+_QUOTED = "|".join(rf"{mark}[^{mark}\\]*+(?:\\.[^{mark}\\]*+)*+{mark}" for mark in "'\"")
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+_DECLARATION = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_FIELD = re.compile(rf"{_QUOTED}|[^,\s](?:[^,\t]*[^,\s])?")
+_WEIGHT = re.compile(r",\s*\{[^{}]{1,40}\}\Z")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_SPARSE_ENTRY = re.compile(rf"[{{,]\s*+(\d+)\s+({_QUOTED}|[^,}}]*)")
 _MAX_SPARSE_CELLS = 50_000_000
 
 
@@ -22,37 +24,50 @@ class _Header:
     outer: list[Attribute] = field(default_factory=list)
     inner: list[Attribute] = field(default_factory=list)  # of the relational attribute
     relational: int | None = None  # its position among the outer ones
+    inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
 
 
-def parse_arff(text: str, path: Path) -> Records:
-    lines = [line for line in map(str.strip, text.split("\n")) if line and not line.startswith("%")]
+def parse_arff(lines: list[str], path: Path) -> Records:
+    lines = list(filter(None, map(_without_comment, lines)))
     start = next((i for i, line in enumerate(lines) if line.lower().startswith("@data")), None)
     if start is None:
         raise BagwiseError("it has no @data line.")
-    header = _parse_header(lines[:start])
-    rows = _parse_rows(lines[start + 1 :], header.outer)
-    labels = header.outputs or _xml_labels(path, [a.name for a in header.outer])
-    if header.relational is None:
-        return Records(header.outer, rows, header.outer[0].name, labels or [header.outer[-1].name])
+    header, lines = _parse_header(lines[:start]), lines[start + 1 :]
+    n_cells = sum(line.count("{") for line in lines) * max(len(header.outer), len(header.inner))
+    if n_cells > max(_MAX_SPARSE_CELLS, sum(map(len, lines))):
+        raise BagwiseError(f"its sparse rows stand for more than {_MAX_SPARSE_CELLS:,} values.")
+    rows = [_parse_row(line, header.outer) for line in lines]
+    names = [attribute.name for attribute in header.outer]
+    labels = header.outputs or _xml_labels(path, names)
+    if header.relational is not None:
+        return _flattened(header, header.relational, rows, labels)
+    unused = set(names[1:]) - {*header.inputs} if header.inputs else set()
+    return Records(header.outer, rows, names[0], labels or names[-1:], sorted(unused))
 
-    at = header.relational
-    outer = header.outer[:at] + header.outer[at + 1 :]
-    ids = outer[0].name if at else "(bag)"
-    instances = []
+
+def _flattened(header: _Header, at: int, rows: list[list[str]], labels: list[str]) -> Records:
+    """Each row is a bag, whose other attributes are repeated for all its instances."""
+    before, after = header.outer[:at], header.outer[at + 1 :]
+    instances, seen = [], Counter[str]()
     for number, row in enumerate(rows, 1):
-        inner_lines = [
-            line for line in map(str.strip, row[at].split("\n")) if line not in ("", "?")
-        ]
-        if not inner_lines:
-            raise BagwiseError(f"bag {row[0] if at else number!r} is empty.")
-        shared = ([] if at else [str(number)]) + row[:at] + row[at + 1 :]
-        instances += [shared + values for values in _parse_rows(inner_lines, header.inner)]
-    labels = labels or [attribute.name for attribute in header.outer[at + 1 :] if attribute.levels]
-    attributes = ([] if at else [Attribute(ids, None, False)]) + outer + header.inner
-    return Records(
-        attributes, instances, ids, labels or [a.name for a in header.outer[at + 1 :][-1:]]
-    )
+        name = row[0] if before else str(number)
+        lines = [line for line in map(str.strip, row[at].split("\n")) if line not in ("", "?")]
+        if not lines:
+            raise BagwiseError(f"bag {name!r} is empty.")
+        seen[name] += 1  # Weka lets two bags have one id
+        shared = [name if seen[name] == 1 else f"{name} ({seen[name]})", *row[1:at], *row[at + 1 :]]
+        instances += [shared + _parse_row(line, header.inner) for line in lines]
+    if not labels:
+        several = all(attribute.is_flag for attribute in after)
+        labels = [attribute.name for attribute in (after if several else after[-1:])]
+    before = before or [Attribute("(bag)")]
+    return Records(before + after + header.inner, instances, before[0].name, labels)
+
+
+def _without_comment(line: str) -> str:
+    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return line if found is None else found[0].rstrip()
 
 
 def _parse_header(lines: list[str]) -> _Header:
@@ -61,8 +76,8 @@ def _parse_header(lines: list[str]) -> _Header:
     for line in lines:
         keyword, _, rest = line.replace("\t", " ").partition(" ")
         if declaration := _DECLARATION.fullmatch(line):
-            name, kind = _unquote(declaration[1]), declaration[2].strip()
-            levels = _fields(kind[1 : kind.rfind("}")]) if kind.startswith("{") else None
+            name, kind = _unquote(declaration[1]), declaration[2]
+            levels = _fields(kind[1 : kind.rfind("}")]) if kind.startswith("{") else ()
             numeric = kind.lower().startswith(("numeric", "real", "integer"))
             target.append(Attribute(name, levels, numeric))
             if kind.lower().startswith("relational"):
@@ -71,6 +86,8 @@ def _parse_header(lines: list[str]) -> _Header:
                 header.relational, target = len(header.outer) - 1, header.inner
         elif keyword.lower() == "@end":
             target = header.outer
+        elif keyword.lower() in ("@inputs", "@input"):
+            header.inputs = _fields(rest) + rest.replace(",", " ").split()  # some repeat the type
         elif keyword.lower() in ("@outputs", "@output"):
             header.outputs = _fields(rest)
     if len(header.outer) < 2:
@@ -78,30 +95,29 @@ def _parse_header(lines: list[str]) -> _Header:
     return header
 
 
-def _parse_rows(lines: list[str], attributes: list[Attribute]) -> list[list[str]]:
-    if sum(line.startswith("{") for line in lines) * len(attributes) > _MAX_SPARSE_CELLS:
-        raise BagwiseError(f"its sparse rows stand for more than {_MAX_SPARSE_CELLS:,} values.")
-    rows = []
-    for line in lines:
-        line = _WEIGHT.sub("", line) if line.endswith("}") else line
-        if line.startswith("{"):
-            row = [attribute.levels[0] if attribute.levels else "0" for attribute in attributes]
-            for index, value in _SPARSE_ENTRY.findall(line):
-                row[int(index)] = _unquote(value.strip())
-        else:
-            row = _fields(line.removesuffix(","))
-        if len(row) != len(attributes):
-            raise BagwiseError(
-                f"a row has {len(row)} values for {len(attributes)} attributes: {line[:40]!r}."
-            )
-        rows.append(row)
-    return rows
+def _parse_row(line: str, attributes: list[Attribute]) -> list[str]:
+    line = _WEIGHT.sub("", line) if line.endswith("}") else line
+    if line.startswith("{"):
+        row = [attribute.levels[0] if attribute.levels else "0" for attribute in attributes]
+        for index, value in _SPARSE_ENTRY.findall(line):
+            if int(index) >= len(row):
+                raise BagwiseError(f"a row has a value at {index}, beyond its last attribute.")
+            row[int(index)] = _unquote(value.strip())
+        return row
+    row = _fields(line)
+    if len(row) == len(attributes) + 1 and not row[-1]:  # a stray comma at the end
+        row.pop()
+    if len(row) != len(attributes):
+        raise BagwiseError(
+            f"a row has {len(row)} values for {len(attributes)} attributes: {line[:40]!r}."
+        )
+    return row
 
 
 def _fields(line: str) -> list[str]:
-    if "'" not in line and '"' not in line:
-        return [cell.strip() for cell in line.split("," if "," in line else None)]
-    return [_unquote(match[1].strip()) for match in _FIELD.finditer(line) if match[0]]
+    if "'" in line or '"' in line:
+        return list(map(_unquote, _FIELD.findall(line)))
+    return list(map(str.strip, line.split("," if "," in line else None)))
 
 
 def _unquote(token: str) -> str:
@@ -115,6 +131,9 @@ def _xml_labels(path: Path, names: list[str]) -> list[str]:
     files = [xml for xml in path.parent.glob("*.xml") if path.stem.startswith(xml.stem)]
     if not files:
         return []
-    root = ElementTree.parse(max(files, key=lambda xml: len(xml.stem))).getroot()
-    listed = {element.get("name") for element in root.iter()}
+    file = max(files, key=lambda xml: len(xml.stem))
+    try:
+        listed = {element.get("name") for element in ElementTree.parse(file).iter()}
+    except ElementTree.ParseError as error:
+        raise BagwiseError(f"its list of labels, {file.name}, is not XML ({error}).") from error
     return [name for name in names if name in listed]

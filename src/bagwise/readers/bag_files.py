@@ -1,133 +1,117 @@
-"""One bag in a binary file, opened only while rows are read from it."""
+"""Find the features and coordinates in one bag's `.h5`, `.npy` or `.npz` file."""
 
 import math
+import struct
 import zipfile
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy_format
 
-from bagwise.bags.sources import Rows
+from bagwise.readers import stored
 from bagwise.readers.failures import reading
+from bagwise.readers.stored import StoredMatrix
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
 SUFFIXES = (".h5", ".hdf5", ".npy", ".npz")
 
 _FEATURE_NAMES = ("features", "feats", "embeddings")
-_MAX_BYTES = 2**36  # of one bag
+_MAX_RATIO = 1100  # deflate shrinks data at most about a thousandfold
+_ZIP_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the two fields that follow it
 
 
-@dataclass(frozen=True)
-class BagFile:
-    """Stands for the file's matrix, and pickles as little more than its path."""
-
-    path: Path
-    key: str
-    shape: tuple[int, int]
-    dtype: np.dtype[Any]
-    offset: int | None  # where the rows lie as plain bytes, which is quickest and needs no lock
-
-    def __getitem__(self, rows: Rows) -> Array:
-        with reading(self.path):
-            if self.offset is not None:
-                return self._read_plain(self.offset, rows)
-            if self.path.suffix.lower() in (".npy", ".npz"):
-                return _load_whole(self.path, self.key, self.path.stat().st_mtime_ns)[rows]
-            with _hdf5(self.path) as file:
-                return np.asarray(file[self.key][rows])
-
-    def _read_plain(self, offset: int, rows: Rows) -> Array:
-        if not isinstance(rows, slice):
-            return np.asarray(np.memmap(self.path, self.dtype, "r", offset, self.shape)[rows])
-        n_rows, width = rows.stop - rows.start, self.shape[1]
-        offset += rows.start * width * self.dtype.itemsize
-        return np.fromfile(self.path, self.dtype, n_rows * width, offset=offset).reshape(
-            n_rows, width
-        )
-
-
-def _hdf5(path: Path) -> Any:
-    import h5py
-
-    return h5py.File(path, "r", locking=False)
-
-
-@lru_cache(maxsize=4)  # a compressed array cannot be read in part, and its chunks come in turn
-def _load_whole(path: Path, key: str, _version: int) -> Array:
-    if not key:
-        return np.asarray(np.load(path, allow_pickle=False))
-    with np.load(path, allow_pickle=False) as archive:
-        return np.asarray(archive[key])
-
-
-def open_bag_file(path: Path) -> tuple[BagFile, Array | None]:
+def open_bag_file(path: Path) -> tuple[StoredMatrix, Array | None]:
     """The file's features, still unread, and its `coords` if it has them."""
     with reading(path):
-        describe = {".npy": _npy, ".npz": _npz}.get(path.suffix.lower(), _h5)
-        piece, coords = describe(path.resolve())
-        if coords is not None and (coords.ndim != 2 or len(coords) != piece.shape[0]):
-            raise BagwiseError(
-                f"it has {piece.shape[0]:,} instances but coords of shape {coords.shape}."
-            )
-        return piece, coords
+        path, suffix = path.resolve(), path.suffix.lower()
+        if suffix == ".npy":
+            with path.open("rb") as file:
+                return _npy(path, "", file), None
+        if suffix == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                names = [name.removesuffix(".npy") for name in archive.namelist()]
+                return _features_and_coords(names, partial(_zipped, path, archive))
+        with stored.open_hdf5(path) as file:
+            return _features_and_coords(list(file), partial(_hdf5, path, file))
+
+
+def _features_and_coords(
+    names: list[str], describe: Callable[[str], StoredMatrix]
+) -> tuple[StoredMatrix, Array | None]:
+    keys = [name for name in _FEATURE_NAMES if name in names][:1]
+    if len(keys := keys or [name for name in names if name != "coords"]) != 1:
+        raise BagwiseError(f"it has no array named 'features', only {quoted(names)}.")
+    features = describe(keys[0])
+    if "coords" not in names:
+        return features, None
+    coords = describe("coords")
+    if coords.shape[0] != features.shape[0] or coords.shape[1] > 4:
+        raise BagwiseError(
+            f"it has {features.shape[0]:,} instances but coords of shape {coords.shape}."
+        )
+    return features, coords[:]
 
 
 def _checked(
-    path: Path, key: str, shape: Any, dtype: np.dtype[Any], offset: int | None, n_stored: float
-) -> BagFile:
-    if len(shape) != 2 or dtype.kind not in "fiub":
+    kind: type[StoredMatrix], path: Path, key: str, shape: Any, dtype: Any, room: int, offset: int
+) -> StoredMatrix:
+    """`room` is the most bytes that the file can hold for this matrix."""
+    if shape and shape[0] == 0:
+        raise BagwiseError("it has no instances, and a bag cannot be empty.")
+    if len(shape or ()) != 2 or min(shape) < 1 or dtype.kind not in "fiub":
         raise BagwiseError(f"it holds {dtype} of shape {shape}, not a 2-D matrix of numbers.")
-    if math.prod(shape) * dtype.itemsize > min(n_stored, _MAX_BYTES):
-        raise BagwiseError(f"it declares a matrix of shape {shape}, more than the file can hold.")
-    return BagFile(path, key, shape, dtype, offset)
+    if math.prod(shape) * dtype.itemsize > room:
+        raise BagwiseError(f"it declares a matrix of shape {shape}, more than the file holds.")
+    return kind(path, stored.version_of(path), key, shape, np.dtype(dtype.str), offset)
 
 
 def _npy_header(file: IO[bytes]) -> Any:
-    version = np.lib.format.read_magic(file)
-    read = (
-        np.lib.format.read_array_header_1_0
-        if version == (1, 0)
-        else np.lib.format.read_array_header_2_0
-    )
-    return read(file)
+    if npy_format.read_magic(file) == (1, 0):
+        return npy_format.read_array_header_1_0(file)
+    return npy_format.read_array_header_2_0(file)
 
 
-def _npy(path: Path) -> tuple[BagFile, None]:
-    with path.open("rb") as file:
-        shape, by_columns, dtype = _npy_header(file)
-        offset = file.tell()
-    return _checked(
-        path, "", shape, dtype, None if by_columns else offset, path.stat().st_size - offset
-    ), None
+def _npy(path: Path, key: str, file: IO[bytes]) -> StoredMatrix:
+    shape, by_columns, dtype = _npy_header(file)
+    kind, offset = stored.ColumnMajor if by_columns else stored.RowMajor, file.tell()
+    return _checked(kind, path, key, shape, dtype, path.stat().st_size - offset, offset)
 
 
-def _npz(path: Path) -> tuple[BagFile, Array | None]:
-    with zipfile.ZipFile(path) as archive:
-        names = [name.removesuffix(".npy") for name in archive.namelist()]
-        key = _features_key(names)
-        with archive.open(f"{key}.npy") as file:
-            shape, _, dtype = _npy_header(file)
-        piece = _checked(path, key, shape, dtype, None, archive.getinfo(f"{key}.npy").file_size)
-    return piece, _load_whole.__wrapped__(path, "coords", 0) if "coords" in names else None
+def _zipped(path: Path, archive: zipfile.ZipFile, key: str) -> StoredMatrix:
+    member = archive.getinfo(f"{key}.npy")
+    with archive.open(member) as file:
+        shape, _, dtype = _npy_header(file)
+        room = min(member.file_size - file.tell(), _MAX_RATIO * path.stat().st_size)
+    deflated = _checked(stored.Deflated, path, key, shape, dtype, room, 0)
+    if member.compress_type != zipfile.ZIP_STORED:
+        return deflated
+    with path.open("rb") as file:  # np.savez leaves a whole .npy file inside the archive
+        file.seek(member.header_offset)
+        file.seek(sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))), 1)
+        return _npy(path, key, file)
 
 
-def _h5(path: Path) -> tuple[BagFile, Array | None]:
-    with _hdf5(path) as file:
-        key = _features_key(list(file))
-        stored = file[key]
-        # Deflate shrinks data at most a thousandfold.
-        n_stored = stored.id.get_storage_size() * (1100 if stored.compression else 1)
-        piece = _checked(path, key, stored.shape, stored.dtype, stored.id.get_offset(), n_stored)
-        if "coords" in file and file["coords"].size > 4 * piece.shape[0]:
-            raise BagwiseError(f"its coords have shape {file['coords'].shape}.")
-        return piece, file["coords"][()] if "coords" in file else None
+def _hdf5(path: Path, file: Any, key: str) -> StoredMatrix:
+    import h5py
 
-
-def _features_key(names: list[str]) -> str:
-    candidates = [n for n in names if n in _FEATURE_NAMES] or [n for n in names if n != "coords"]
-    if len(candidates) != 1:
-        raise BagwiseError(f"it has no array named 'features', only {quoted(names)}.")
-    return candidates[0]
+    if isinstance(file.get(key, getlink=True), h5py.ExternalLink):
+        raise BagwiseError(f"its {key!r} is a link to another file.")
+    if not isinstance(array := file[key], h5py.Dataset):
+        raise BagwiseError(f"its {key!r} is a group, not an array.")
+    if array.file != file or array.external or array.is_virtual:
+        raise BagwiseError(f"its {key!r} is stored in other files.")
+    is_filtered = array.id.get_create_plist().get_nfilters() > 0
+    is_plain = not is_filtered and array.id.get_type() == h5py.h5t.py_create(array.dtype)
+    offset = array.id.get_offset()
+    kind: type[StoredMatrix] = stored.Hdf5Encoded
+    if is_plain and offset is not None:
+        kind = stored.RowMajor
+    elif is_plain and array.chunks and not file.userblock_size:
+        kind = stored.Hdf5Chunks
+    n_stored = min(array.id.get_storage_size(), path.stat().st_size)
+    room = n_stored * (1 if is_plain else _MAX_RATIO)
+    return _checked(kind, path, key, array.shape, array.dtype, room, offset or 0)

@@ -1,156 +1,147 @@
-"""CSV and TSV files as people save them, compressed or not."""
+"""CSV and TSV files as people save them."""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from statistics import multimode
-from typing import Any, BinaryIO
+from itertools import islice
+from typing import Any
 
-import charset_normalizer
 import clevercsv
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from bagwise.readers.cells import MISSING, NUMBER, NUMBER_LIKE
-from bagwise.readers.names import lookup, suggests_a_role
+from bagwise.readers.cells import MISSING, NUMBER, Table, is_text
+from bagwise.readers.header import Row, first_full_row, is_header, is_number_like
+from bagwise.readers.names import expand, suggests_a_role
+from bagwise.readers.text import decode
 from bagwise.support.errors import BagwiseError
 
-_HEAD_BYTES, _HEAD_ROWS = 2**21, 60
-_SNIFFED_ROWS, _SNIFFED_CHARACTERS = 30, 20_000
+_HEAD_BYTES, _HEAD_ROWS, _TYPED_ROWS = 2**21, 60, 20
+_SNIFFED_ROWS, _SNIFFED_CHARACTERS = 30, 4_000
 _BLOCK_BYTES = 2**22
-_is_number, _is_number_like = re.compile(NUMBER).fullmatch, re.compile(NUMBER_LIKE).fullmatch
+_is_plain = re.compile("|".join([NUMBER, *map(re.escape, MISSING)]), re.ASCII).fullmatch
 
 
 @dataclass(frozen=True)
-class Table:
-    cells: Any  # a pyarrow table
-    has_header: bool = True  # without one, the columns are named "1", "2" and so on
-
-
-def decode(content: bytes) -> Any:
-    """The text in these bytes as `str(result)`, with its `encoding`."""
-    found = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.9
-    ).best()
-    if found is None:
-        raise BagwiseError("it is not text in UTF-8, UTF-16 or Windows-1252.")
-    return found
+class _Layout:
+    encoding: str
+    delimiter: str
+    n_skipped: int  # the lines before the data
+    names: list[str]
+    has_header: bool
+    numeric: set[int]  # the columns that begin with plain numbers
 
 
 def read_delimited(
-    open_file: Callable[[], BinaryIO],
-    text_columns: Sequence[str] = (),
-    delimiter: str | None = None,
+    open_file: Callable[[], Any], text_columns: Sequence[str] = (), delimiter: str | None = None
 ) -> Table:
-    """Columns of plain numbers are parsed at once. Those that may be ids, or need care, stay text."""
+    """Columns of plain numbers are parsed at once. Those that may be ids stay text."""
     with open_file() as file:
-        head = file.read(_HEAD_BYTES)
-    is_whole = len(head) < _HEAD_BYTES
-    decoded = decode(
-        head if is_whole else head[: head.rfind(b"\n") + 1 + head.startswith(b"\xff\xfe")] or head
-    )
-    lines = io.StringIO(str(decoded), newline="").readlines()[: 5 * _HEAD_ROWS]
+        layout = _find_layout(file.read(_HEAD_BYTES), text_columns, delimiter)
+    cells = None
+    with suppress(pa.ArrowInvalid):  # an odd cell further down, which as text can be read or named
+        cells = _parse(open_file, layout, careful=False)
+    if cells is None:
+        cells = _parse(open_file, layout, careful=True)
+    _refuse_open_quotes(cells, layout.delimiter)
+    return Table(cells.rename_columns(layout.names), layout.has_header)
+
+
+def _find_layout(head: bytes, text_columns: Sequence[str], delimiter: str | None) -> _Layout:
+    if len(head) == _HEAD_BYTES:  # end on a whole line, and in UTF-16 on a whole character
+        end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
+        head = head[: end + head.startswith(b"\xff\xfe")]
+    text, encoding = decode(head)
+    lines = list(islice(io.StringIO(text, newline=""), 5 * _HEAD_ROWS))
     delimiter = delimiter or _sniff(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
-    rows = [(cells, end) for cells, end in rows if any(cells)][:_HEAD_ROWS]
-    if not rows:
+    numbered = (([cell.strip() for cell in row], reader.line_num) for row in reader)
+    filled = list(islice(((row, end) for row, end in numbered if any(row)), _HEAD_ROWS))
+    if not filled:
         raise BagwiseError("it is empty.")
+    rows, ends = [row for row, _ in filled], [0, *(end for _, end in filled)]
 
-    start = _first_full_row([cells for cells, _ in rows])
-    first, body = rows[start][0], [cells for cells, _ in rows[start + 1 :]]
-    has_header = _is_header(first, body, text_columns)
-    names = first if has_header else [str(i + 1) for i in range(len(first))]
-    body = body if has_header else [first, *body]
-    n_skipped = rows[start][1] if has_header else rows[start - 1][1] if start else 0
-    # Some programs end every data row, but not the header, with a delimiter.
-    names = names + [""] * (min(map(len, body), default=0) - len(names))
-    if has_header and any(cells[len(first) :] and cells[-1] for cells in body[:1]):
-        names = names[len(first) :] + first  # as R writes it: no heading above the row names
-    numeric = _plain_number_columns(names, body, text_columns, has_header)
-
-    def parse(numeric: set[int]) -> Any:
-        keys = [str(i) for i in range(len(names))]
-        types = {key: pa.float64() if int(key) in numeric else pa.string() for key in keys}
-        with open_file() as file:
-            return arrow_csv.read_csv(
-                file,
-                arrow_csv.ReadOptions(
-                    skip_rows=n_skipped,
-                    column_names=keys,
-                    encoding=decoded.encoding,
-                    block_size=_BLOCK_BYTES,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=delimiter,
-                    newlines_in_values=b'"' in head,
-                    invalid_row_handler=_skip_if_blank,
-                ),
-                arrow_csv.ConvertOptions(column_types=types, null_values=MISSING),
-            )
-
-    if not body:
+    start = first_full_row(rows)
+    first = rows[start]
+    has_header = is_header(first, rows[start + 1 :], text_columns)
+    if not (body := rows[start + has_header :]):
         raise BagwiseError("it has a header but no rows.")
-    try:
-        cells = parse(numeric)
-    except pa.ArrowInvalid:  # perhaps an odd cell further down, which as text can be named or read
-        cells = parse(set())
-    return Table(cells.rename_columns(names), has_header)
+    names = first if has_header else [str(i + 1) for i in range(len(first))]
+    unnamed = [""] * (min(map(len, body)) - len(names))
+    # R puts no heading above its row names; other programs end data rows with a delimiter.
+    names = unnamed + names if body[0][-1] else names + unnamed
+    numeric = _plain_number_columns(names, body[:_TYPED_ROWS], text_columns)
+    return _Layout(encoding, delimiter, ends[start + has_header], names, has_header, numeric)
 
 
 def _sniff(lines: list[str]) -> str:
+    """From the later of the first lines, which are past any title."""
     lines = [line for line in lines if line.strip()][:_SNIFFED_ROWS]
     n_lines = max(2, _SNIFFED_CHARACTERS // max(map(len, lines), default=1))
     sample = "".join(lines[-n_lines:])
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
-    found = dialect.delimiter if dialect else ""
-    return found or ("," if "," in sample or " " not in sample else " ")
-
-
-def _skip_if_blank(row: Any) -> str:
-    return "error" if row.text.strip(' \t,;|"\x1a') else "skip"
-
-
-def _first_full_row(rows: list[list[str]]) -> int:
-    """Titles and notes above a table do not reach as far to the right as its rows."""
-    extents = [max(i for i, cell in enumerate(row) if cell) + 1 for row in rows]
-    usual = max(multimode(extents))
-    for position, (row, extent) in enumerate(zip(rows, extents, strict=True)):
-        n_numbers = sum(map(bool, map(_is_number_like, row)))
-        if extent >= usual or (extent == len(row) == usual - 1 > 2) or 2 * n_numbers > extent:
-            return position
-    return 0
-
-
-def _is_header(first: list[str], body: list[list[str]], text_columns: Sequence[str]) -> bool:
-    """Whether the first row differs in kind from the rest, or names a column that we look for."""
-    words = [i for i, cell in enumerate(first) if cell not in MISSING and not _is_number_like(cell)]
-    if first == [str(i) for i in range(len(first))] and len(first) > 3:  # pandas' default names
-        return True
-    if 2 * len(words) > len(first):
-        return True
-    for i in words:
-        below = [row[i] for row in body if i < len(row) and row[i] not in MISSING]
-        numeric_below = 2 * sum(map(bool, map(_is_number_like, below))) > len(below)
-        is_role = suggests_a_role(first[i]) or lookup(first[i], text_columns) is not None
-        if numeric_below or (is_role and first[i] not in below):
-            return True
-    return False
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t| "))
+    return (dialect and dialect.delimiter) or ","
 
 
 def _plain_number_columns(
-    names: list[str], body: list[list[str]], text_columns: Sequence[str], has_header: bool
+    names: list[str], body: list[Row], text_columns: Sequence[str]
 ) -> set[int]:
-    numeric = set()
+    numeric, as_text = set(), set(expand(text_columns, names, required=False))
     for i, cells in enumerate(zip(*(row for row in body if len(row) == len(names)), strict=True)):
-        written = {cell for cell in cells if cell not in MISSING}
-        if any("," in cell and _is_number_like(cell) for cell in written):
+        if all(map(_is_plain, cells)):
+            may_be_ids = i < 2 or names[i] in as_text or suggests_a_role(names[i])
+            if not may_be_ids and not set(cells) <= set(MISSING):
+                numeric.add(i)
+        elif any("," in cell and is_number_like(cell) for cell in cells):
             return set()  # with commas in numbers, a point may not be what it seems
-        may_be_ids = (
-            i < 2 or lookup(names[i], text_columns) or (has_header and suggests_a_role(names[i]))
-        )
-        if written and not may_be_ids and all(map(_is_number, written)):
-            numeric.add(i)
     return numeric
+
+
+def _parse(open_file: Callable[[], Any], layout: _Layout, careful: bool) -> Any:
+    """The careful way takes every cell as text, and allows for line breaks in any of them."""
+    types = {
+        str(i): pa.float64() if i in layout.numeric and not careful else pa.string()
+        for i in range(len(layout.names))
+    }
+    ragged = []
+
+    def skip_if_blank(row: Any) -> str:
+        if not row.text.strip(' \t,;|"\x1a'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    reading = arrow_csv.ReadOptions(
+        skip_rows=layout.n_skipped,
+        column_names=list(types),
+        encoding=layout.encoding,
+        block_size=_BLOCK_BYTES,
+        use_threads=not careful,
+    )
+    parsing = arrow_csv.ParseOptions(
+        delimiter=layout.delimiter, newlines_in_values=careful, invalid_row_handler=skip_if_blank
+    )
+    converting = arrow_csv.ConvertOptions(column_types=types, null_values=MISSING)
+    try:
+        with open_file() as file:
+            return arrow_csv.read_csv(file, reading, parsing, converting)
+    except pa.ArrowInvalid as error:
+        if not (careful and ragged):
+            raise
+        raise BagwiseError(
+            f"a row has {ragged[0].actual_columns:,} cells where the table has "
+            f"{len(types):,} columns: {ragged[0].text[:40]!r}."
+        ) from error
+
+
+def _refuse_open_quotes(cells: Any, delimiter: str) -> None:
+    """A quotation mark that is not closed makes one cell of the rows after it."""
+    for column in filter(is_text, cells.columns):
+        broken = column.filter(pc.match_substring_regex(column, r"[\r\n]"))
+        for text in broken.to_pylist():
+            if text.count(delimiter) >= max(1, cells.num_columns - 1):
+                raise BagwiseError(f"the quotation mark before {text[:40]!r} is not closed.")

@@ -8,14 +8,14 @@ from bagwise.bags import Bags
 from bagwise.readers.cells import to_ids
 from bagwise.readers.grouping import Grouping
 from bagwise.readers.names import says
-from bagwise.readers.tables import open_table
+from bagwise.readers.tables import ALL_AS_TEXT, open_table
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
 
 def read_folds(source: Any, bags: Bags) -> Any:
     """The `folds` argument of `evaluate`. Folds named "train" and "test" mean one split."""
-    cells = open_table(source).cells
+    cells = open_table(source, None, ALL_AS_TEXT).cells
     names = cells.column_names
     fold = next((name for name in names if says(name, "split")), names[-1])
     own_ids = [str(bag) for bag in bags.ids]

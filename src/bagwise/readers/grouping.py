@@ -23,15 +23,23 @@ class Coded:
     def of(cls, values: Array) -> "Coded":
         return cls(*pd.factorize(values))
 
+    def take(self, rows: Array) -> "Coded":
+        """The cells at these positions, of which −1 gives a blank."""
+        return Coded(np.append(self.codes, -1)[rows], self.levels)
+
     def values(self) -> Array:
         """The column written out, with None or NaN for a blank."""
         if (self.codes >= 0).all():
-            return self.levels[self.codes]
-        numeric = self.levels.dtype.kind in "iufb"
-        padded = np.append(
-            self.levels.astype(float if numeric else object), np.nan if numeric else None
-        )
-        return padded[self.codes]
+            return np.asarray(self.levels[self.codes])
+        kind, blank = (float, np.nan) if self.levels.dtype.kind in "iuf" else (object, None)
+        padded = np.concatenate([self.levels.astype(kind), np.array([blank])])
+        return np.asarray(padded[self.codes])
+
+
+def whole_if_possible(values: Array) -> Array:
+    """Integers in place of floats that are all whole, so that a label or id of 1 is not `1.0`."""
+    whole = values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and not (values % 1).any()
+    return values.astype(np.int64) if whole else values
 
 
 @dataclass(frozen=True)
@@ -61,14 +69,20 @@ class Grouping:
         """Whether no bag has two values in this column."""
         return not len(self._highest(column.codes)[1])
 
-    def per_bag(self, column: Coded, what: str, unit: str = "Bag") -> Coded:
+    def per_bag(self, column: Coded, what: str) -> Coded:
         """Each bag's one value, which may be written on only some of its rows."""
         highest, clashes = self._highest(column.codes)
         if len(clashes):
             bag = self.owners[clashes[0]]
             both = column.levels[[column.codes[clashes[0]], highest[bag]]]
-            raise BagwiseError(f"{unit} {quoted([self.ids[bag]])} has two {what}: {quoted(both)}.")
+            raise BagwiseError(f"Bag {quoted([self.ids[bag]])} has two {what}: {quoted(both)}.")
         return Coded(highest, column.levels)
+
+
+def varies_within_bags(rows: Array, owners: Array) -> Array:
+    """For each column, whether two adjacent rows of one bag differ. NaN differs from nothing."""
+    differs = (rows[1:] > rows[:-1]) | (rows[1:] < rows[:-1])
+    return np.asarray(differs[owners[1:] == owners[:-1]].any(axis=0))
 
 
 def from_rows(

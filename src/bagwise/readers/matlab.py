@@ -1,6 +1,8 @@
 """The MATLAB layouts of the field, told apart by their shapes and not by their variables' names."""
 
+import math
 import warnings
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -9,32 +11,19 @@ from scipy import io, sparse
 
 from bagwise.bags import BagData, Bags
 from bagwise.bags.data import Reading
-from bagwise.readers.grouping import from_rows
-from bagwise.support.arrays import Array
+from bagwise.bags.sources import float_dtype, stack
+from bagwise.readers.grouping import Coded, from_rows, whole_if_possible
+from bagwise.readers.mat_structure import check_structure
+from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError, quoted
 
-_MAX_VALUES_PER_BYTE = 10_000  # beyond what compression or sparsity can explain
+_MAX_LABEL_CELLS = 10**8
 
 
 def read_matlab(path: Path) -> BagData:
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        if io.matlab.matfile_version(file)[0] == 2:
-            raise BagwiseError("it is a MATLAB 7.3 file; save it again with save(..., '-v7').")
-        variables = {
-            k: v for k, v in io.loadmat(file, spmatrix=False).items() if not k.startswith("__")
-        }
+    variables = _load(path)
     for value in variables.values():
-        if isinstance(value, io.matlab.MatlabOpaque):
-            raise BagwiseError(
-                "it holds a MATLAB class object, which only MATLAB can open; save its features, "
-                "bag ids and labels as plain arrays."
-            )
-        if sparse.issparse(value):
-            if max(value.shape) > _MAX_VALUES_PER_BYTE * path.stat().st_size:
-                raise BagwiseError(f"it declares a matrix of shape {value.shape}.")
-            value.check_format(full_check=True)
-        elif {"data", "nlab", "ident"} <= set(value.dtype.names or ()):
+        if {"data", "nlab", "ident"} <= set(value.dtype.names or ()):
             return _from_prtools(value[0, 0])
     cells = [name for name, value in variables.items() if _is_cell_of_bags(value)]
     if len(cells) > 1:
@@ -42,6 +31,19 @@ def read_matlab(path: Path) -> BagData:
             f"it holds several sets of bags, {quoted(cells)}; save each in a file of its own."
         )
     return _from_cells(variables.pop(cells[0]), variables) if cells else _from_matrix(variables)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    content = path.read_bytes()
+    version, _ = io.matlab.matfile_version(BytesIO(content))
+    if version != 1:
+        name = "7.3" if version == 2 else "4"
+        raise BagwiseError(f"it is a MATLAB {name} file, if any; save it with save(..., '-v7').")
+    check_structure(content)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        variables = io.loadmat(BytesIO(content), spmatrix=False)
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
 def _is_numeric(value: Any) -> bool:
@@ -57,23 +59,27 @@ def _is_cell_of_bags(value: Any) -> bool:
     )
 
 
-def _dense(value: Any) -> Array:
-    return np.asarray(value.toarray() if sparse.issparse(value) else value)
+def _matrix(value: Any) -> Matrix:
+    """Dense, unless it is sparse in fact and not only in form."""
+    if not sparse.issparse(value):
+        return value
+    value.check_format(full_check=True)
+    return value.toarray() if 3 * value.nnz > math.prod(value.shape) else value.tocsr()
 
 
-def _whole(values: Array) -> Array:
-    return values if (values % 1).any() else values.astype(np.int64)
+def _codes(value: Any) -> Array:
+    """Labels or ids. MATLAB stores them as floats or as the narrowest integers that fit."""
+    value = _matrix(value)
+    return whole_if_possible(
+        np.asarray(value.toarray() if sparse.issparse(value) else value, float)
+    )
 
 
 def _from_matrix(variables: dict[str, Any]) -> BagData:
     """One matrix of instances, with a vector of bag ids and one of labels (Andrews and others)."""
     numeric = {name: value for name, value in variables.items() if _is_numeric(value)}
     matrices = [value for value in numeric.values() if min(value.shape) > 1]
-    vectors = {
-        name: _whole(_dense(v).ravel())
-        for name, v in numeric.items()
-        if min(v.shape) == 1 < max(v.shape)
-    }
+    vectors = {n: _codes(v).ravel() for n, v in numeric.items() if min(v.shape) == 1 < max(v.shape)}
     id_names = [
         n for n in vectors if "label" not in n.lower() and ("bag" in n.lower() or "id" in n.lower())
     ]
@@ -83,12 +89,11 @@ def _from_matrix(variables: dict[str, Any]) -> BagData:
         or len(vectors[id_names[0]]) not in matrices[0].shape
     ):
         raise BagwiseError(
-            f"its variables {quoted(variables)} are neither a cell array of bags nor a matrix with a vector of bag ids."
+            f"its variables {quoted(variables)} are neither a cell array of bags "
+            "nor a matrix with a vector of bag ids."
         )
     ids, labels = vectors.pop(id_names[0]), _only_labels(vectors)
-    rows = matrices[0] if matrices[0].shape[0] == len(ids) else matrices[0].T
-    if sparse.issparse(rows):
-        rows = rows.toarray() if 3 * rows.nnz > np.prod(rows.shape) else rows.tocsr()
+    rows = _matrix(matrices[0] if matrices[0].shape[0] == len(ids) else matrices[0].T)
     distinct, owners = np.unique(ids, return_inverse=True)
     if labels is not None and len(labels) != len(ids):
         if len(labels) != len(distinct):
@@ -97,7 +102,7 @@ def _from_matrix(variables: dict[str, Any]) -> BagData:
     return from_rows(rows, ids, labels, "MATLAB")
 
 
-def _only_labels(candidates: dict[str, Array]) -> Array | None:
+def _only_labels(candidates: dict[str, Any]) -> Any:
     named = [
         name for name in candidates if any(word in name.lower() for word in ("label", "target"))
     ]
@@ -109,32 +114,50 @@ def _only_labels(candidates: dict[str, Array]) -> Array | None:
 def _from_cells(cells: Array, others: dict[str, Any]) -> BagData:
     """A cell a bag. Labels are in a second column of cells, or in a variable of their own."""
     has_own_labels = cells.ndim == 2 and min(cells.shape) > 1
-    bags = [_dense(bag) for bag in (cells[:, 0] if has_own_labels else cells.ravel())]
-    fitting = {n: _dense(v) for n, v in others.items() if _is_numeric(v) and len(bags) in v.shape}
-    labels = (
-        np.array([np.max(cell) for cell in cells[:, 1]])[:, None]
-        if has_own_labels
-        else _only_labels(fitting)
-    )
-    # Square bags could lie either way, so the whole file decides.
-    if len({bag.shape[1] for bag in bags if bag.size}) > 1:
-        bags = [bag.T for bag in bags]
-    if len({bag.shape[1] for bag in bags if bag.size}) != 1:
+    rows, sizes = _stacked(list(cells[:, 0] if has_own_labels else cells.ravel()))
+    if has_own_labels:
+        labels = np.array([[np.max(cell)] for cell in cells[:, 1]])
+    else:
+        fitting = {n: v for n, v in others.items() if _is_numeric(v) and len(sizes) in v.shape}
+        labels = _only_labels(fitting)
+    reading = Reading("MATLAB")
+    if labels is None:
+        return BagData(Bags(rows, sizes), reading=reading)
+    if math.prod(labels.shape) > _MAX_LABEL_CELLS:
+        raise BagwiseError(f"it declares labels of shape {labels.shape}.")
+    y = _codes(labels if labels.shape[0] == len(sizes) else labels.T)
+    if y.shape[1] > 1:
+        return BagData(Bags(rows, sizes), y, None, _label_names(others, y.shape[1]), None, reading)
+    if _ends_with_label(rows, sizes, y[:, 0]):
+        reading.ignored[str(rows.shape[1])] = "the label, repeated"
+        rows = rows[:, :-1]
+    return BagData(Bags(rows, sizes), y[:, 0], reading=reading)
+
+
+def _stacked(cells: list[Any]) -> tuple[Matrix, Array]:
+    for number, cell in enumerate(cells, 1):
+        if not _is_numeric(cell) or 0 in cell.shape:
+            raise BagwiseError(f"bag {number:,} is empty, or not a matrix of numbers.")
+    if (
+        len({cell.shape[1] for cell in cells}) > 1
+    ):  # square bags could lie either way, so all decide
+        cells = [cell.T for cell in cells]
+    if len({cell.shape[1] for cell in cells}) > 1:
         raise BagwiseError("its bags do not share a number of features.")
-    sizes = [len(bag) if bag.size else 0 for bag in bags]
-    rows, reading = np.concatenate([bag for bag in bags if bag.size]), Reading("MATLAB")
-    y, label_names = None, None
-    if labels is not None:
-        y = _whole(labels if len(labels) == len(bags) else labels.T)
-        y, label_names = (
-            (y[:, 0], None) if y.shape[1] == 1 else (1 * (y > 0), _label_names(others, y.shape[1]))
-        )
-    if has_own_labels and np.isin(rows[:, -1], (-1, 0, 1)).all() and min(sizes) > 0:
-        highest = np.maximum.reduceat(rows[:, -1], np.cumsum(sizes) - sizes)
-        if np.array_equal(highest > 0, np.asarray(y) > 0):
-            reading.ignored[str(rows.shape[1])] = "the label, repeated"
-            rows = rows[:, :-1]
-    return BagData(Bags(rows, sizes), y, label_names=label_names, reading=reading)
+    bags = list(map(_matrix, cells))
+    dtype = float_dtype(*{bag.dtype for bag in bags})
+    rows = stack(bags, dtype, any(map(sparse.issparse, bags)))
+    return rows, np.array([bag.shape[0] for bag in bags])
+
+
+def _ends_with_label(rows: Matrix, sizes: Array, y: Array) -> bool:
+    """Whether the last column holds the bag's label, or instance labels that add up to it."""
+    last, starts = _codes(rows[:, -1:]).ravel(), np.cumsum(sizes) - sizes
+    if np.array_equal(last, np.repeat(y, sizes)):
+        return True
+    if not np.isin(np.append(last, y), (-1, 0, 1)).all() or not last.any():
+        return False
+    return np.array_equal(np.maximum.reduceat(last, starts) > 0, y > 0)
 
 
 def _label_names(variables: dict[str, Any], n_labels: int) -> list[str]:
@@ -154,8 +177,8 @@ def _from_prtools(dataset: Any) -> BagData:
     classes = (lists[0, 0] if lists.dtype == object else lists).ravel()
     ids = dataset["ident"][0, 0]["milbag"].ravel()
     classes, ids = (
-        np.char.strip(v).astype(object) if v.dtype.kind == "U" else _whole(v)
+        np.char.strip(v).astype(object) if v.dtype.kind == "U" else _codes(v)
         for v in (classes, ids)
     )
-    labels = np.append(None, classes)[dataset["nlab"].ravel().astype(np.int64)]
-    return from_rows(_dense(dataset["data"]), ids, labels, "PRTools")
+    labels = Coded(dataset["nlab"].ravel().astype(np.int64) - 1, classes).values()
+    return from_rows(_matrix(dataset["data"]), ids, labels, "PRTools")

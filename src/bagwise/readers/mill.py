@@ -11,8 +11,8 @@ from bagwise.support.errors import BagwiseError
 _MAX_FEATURES = 2**24
 
 
-def read_mill(text: str, least_width: int | None) -> BagData:
-    rows = [line.replace(",", " ").split() for line in text.splitlines() if line.strip()]
+def read_mill(lines: list[str], least_width: int | None) -> BagData:
+    rows = [line.replace(",", " ").split() for line in lines]
     if not rows or min(map(len, rows)) < 3:
         raise BagwiseError("each row needs an instance name, a bag name, a label and features.")
     names, ids, labels = np.array([row[:3] for row in rows], dtype=object).T
@@ -30,9 +30,12 @@ def read_mill(text: str, least_width: int | None) -> BagData:
 
 
 def _sparse_rows(values: list[list[str]], least_width: int) -> Matrix:
-    pairs = np.array([pair.split(":") for row in values for pair in row], float).reshape(-1, 2)
+    entries = [entry.split(":") for row in values for entry in row]
+    if wrong := next((entry for entry in entries if len(entry) != 2), None):
+        raise BagwiseError(f"its rows are sparse, but {':'.join(wrong)!r} is not index:value.")
+    pairs = np.array(entries, float)
     indices = pairs[:, 0]
-    if not ((indices >= 1) & (indices <= _MAX_FEATURES)).all():
+    if not ((indices >= 1) & (indices <= _MAX_FEATURES) & (indices == np.floor(indices))).all():
         raise BagwiseError(f"its feature indices must run from 1 to at most {_MAX_FEATURES:,}.")
     starts = np.cumsum([0, *map(len, values)])
     shape = (len(values), max(int(indices.max()), least_width))

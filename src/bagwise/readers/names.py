@@ -1,8 +1,9 @@
-"""What a column's name says about its role."""
+"""What a column's name says about its role, and which columns a user's words stand for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -13,46 +14,64 @@ _PATTERNS = {
     "likely bag": rf"(slide|wsi|molecule|mol|compound|recording|image|document|doc|sample){_ID}",
     "group": rf"(group|patient|case|subject|donor|participant){_ID}",
     "label": r"(bag_?|slide_?)?(label|class|target)",
-    "likely label": r"labels|y|outcome|response|diagnosis|status|activity|active|is_.+|.+_(label|class)",
-    "instance label": rf"{_INSTANCE}_?(label|class|y|target)",
+    "likely label": r"labels|y|outcome|response|diagnosis|status|activ(e|ity)|is_.+"
+    r"|.+_(label|class)",
+    "covariate": r"sex|gender|age|site|cent(er|re)|hospital|batch|scanner|cohort",
+    "instance label": rf"{_INSTANCE}_?(label|class|target)|inst(ance)?_?y",
     "instance id": rf"{_INSTANCE}_?(id|name|no|number|idx|index)|instance|conformer",
-    "id": r"(.+_)?(id|idx|uid|uuid)|index|row|level_0|unnamed.*|index_level_\d+|",
-    "text": r"(.+_)?(name|smiles|inchi|inchi_?key|file|filename|path|url|comments?|notes?)",
+    "id": r"(.+_)?(id|idx|uid|uuid|barcode|accession)|[cp]id|mrn",
+    "counter": r"index|row|level_0|unnamed.*|index_level_\d+|",
+    "text": r"(.+_)?(name|smiles|inchi|inchi_?key|file|filename|path|url|(comment|note|remark)s?)",
     "split": r"fold|split|cv_?fold",
     "coordinate": rf"(coords?|{_INSTANCE})_?[xy]|[xy]_?coord",
 }
+_ANY_ROLE = re.compile("|".join(_PATTERNS.values()))
+
+
+@lru_cache(maxsize=2**16)
+def _roles(name: str) -> frozenset[str]:
+    words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
+    if not _ANY_ROLE.fullmatch(words):
+        return frozenset()
+    return frozenset(role for role, pattern in _PATTERNS.items() if re.fullmatch(pattern, words))
 
 
 def says(name: str, *roles: str) -> bool:
     """Whether a name suggests one of these roles, however it is spaced or capitalised."""
-    words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
-    return any(re.fullmatch(_PATTERNS[role], words) for role in roles)
+    return not _roles(name).isdisjoint(roles)
 
 
 def suggests_a_role(name: str) -> bool:
-    return says(name, *_PATTERNS)
+    return bool(_roles(name))
 
 
-def lookup(wanted: str, names: Sequence[str]) -> str | None:
-    """The column of this name, in any letter case if there is no exact match."""
-    if wanted in names:
-        return wanted
-    return next((name for name in names if name.casefold() == wanted.strip().casefold()), None)
+def lookup_all(wanted: Iterable[str], names: Collection[str]) -> list[str | None]:
+    """The column of each name, in any letter case if there is no exact match."""
+    exact, folded = set(names), {name.casefold(): name for name in reversed(list(names))}
+    return [name if name in exact else folded.get(name.strip().casefold()) for name in wanted]
 
 
-def find(wanted: str, names: Sequence[str]) -> str:
+def lookup(wanted: str | None, names: Collection[str]) -> str | None:
+    return None if wanted is None else lookup_all([wanted], names)[0]
+
+
+def find(wanted: str, names: Collection[str]) -> str:
     if (found := lookup(wanted, names)) is None:
         raise BagwiseError(f"There is no column {wanted!r}; the columns are {quoted(names, 12)}.")
     return found
 
 
-def expand(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+def expand(
+    patterns: Sequence[str], names: Collection[str], required: bool = True, wildcards: bool = True
+) -> list[str]:
     """The columns that these names, or patterns such as `feature_*` and `a,b`, stand for."""
     chosen: list[str] = []
-    for pattern in patterns:
-        if "," in pattern and lookup(pattern, names) is None:
-            chosen += expand(pattern.split(","), names)
-            continue
-        matches = [] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
-        chosen += matches or [find(pattern, names)]
+    for pattern, exact in zip(patterns, lookup_all(patterns, names), strict=True):
+        if exact is not None:
+            chosen.append(exact)
+        elif "," in pattern:
+            chosen += expand(pattern.split(","), names, required, wildcards)
+        elif wildcards:
+            matches = [n for n in names if fnmatchcase(n.casefold(), pattern.casefold())]
+            chosen += matches or ([find(pattern, names)] if required else [])
     return list(dict.fromkeys(chosen))

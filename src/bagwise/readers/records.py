@@ -7,17 +7,21 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from bagwise.bags import BagData
-from bagwise.readers.cells import to_numbers
-from bagwise.readers.delimited import Table
+from bagwise.readers.cells import Table, to_numbers
 from bagwise.readers.instance_table import read_instance_table
+from bagwise.readers.names import expand, suggests_a_role
 from bagwise.readers.options import Options
 from bagwise.support.errors import BagwiseError
 
 
 class Attribute(NamedTuple):
     name: str
-    levels: list[str] | None  # of a nominal attribute
-    numeric: bool
+    levels: Sequence[str] = ()  # of a nominal attribute
+    numeric: bool = False
+
+    @property
+    def is_flag(self) -> bool:
+        return set(self.levels) == {"0", "1"}
 
 
 @dataclass(frozen=True)
@@ -30,32 +34,31 @@ class Records:
 
 
 def read_records(records: Records, options: Options, file_format: str) -> BagData:
-    """The format names the bag and label, unless the user does, and its numbers are all features."""
+    """The format names the bag and label, unless the user does, and declares the features."""
     if not records.rows:
         raise BagwiseError("it has no data rows.")
+    attributes: dict[str, Attribute] = {}
+    for attribute in records.attributes:
+        name = attribute.name
+        while name in attributes:  # a bag and its instances may each have an attribute of one name
+            name += "'"
+        attributes[name] = attribute
     bag = options.bag or records.bag
     labels = options.label or (records.labels if options.labels is None else ())
-    columns, numeric = {}, []
-    for attribute, cells in zip(records.attributes, zip(*records.rows, strict=True), strict=True):
-        name = attribute.name
-        while name in columns:  # the bag and its instances may each have an attribute of one name
-            name += "'"
+    settled = replace(options, bag=bag, label=labels, decimal=".")
+    with_roles = set(expand(settled.role_columns, attributes, required=False))
+    ignored = [name for name in [*records.ignored, *records.labels] if name not in with_roles]
+    ignored = [*options.ignore, *ignored]
+    left_out = with_roles | set(expand(ignored, attributes, required=False))
+
+    columns, numeric, nominal = {}, [], []
+    by_column = zip(*records.rows, strict=True)
+    for (name, attribute), cells in zip(attributes.items(), by_column, strict=True):
         columns[name] = pa.chunked_array([cells], pa.string())
-        is_nominal_number = (
-            attribute.levels
-            and 1 < len(attribute.levels) < 10
-            and all(map(str.isdecimal, attribute.levels))
-        )
-        if name not in (bag, *labels, *records.labels, *records.ignored, *options.named_columns):
-            if attribute.numeric:
-                columns[name] = to_numbers(columns[name], name, ".")
-            if attribute.numeric or is_nominal_number:
-                numeric.append(name)
-    ignored = [
-        *options.ignore,
-        *records.ignored,
-        *(name for name in records.labels if name not in labels),
-    ]
-    keep = [*options.keep, *([] if options.features else numeric)]
-    settled = replace(options, bag=bag, label=labels, ignore=ignored, keep=keep, decimal=".")
-    return read_instance_table(Table(pa.table(columns)), settled, file_format)
+        if name not in left_out and (attribute.numeric or attribute.is_flag):
+            columns[name] = to_numbers(columns[name], name, ".")
+            numeric += [] if suggests_a_role(name) or options.features else [name]
+        elif attribute.levels:
+            nominal.append(name)
+    settled = replace(settled, ignore=ignored, keep=[*options.keep, *numeric])
+    return read_instance_table(Table(pa.table(columns), categorical=nominal), settled, file_format)

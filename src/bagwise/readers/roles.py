@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow.compute as pc
 
-from bagwise.readers.cells import holds_numbers, is_text, to_ids
-from bagwise.readers.grouping import Grouping
+from bagwise.readers.cells import holds_numbers, is_text, to_categories, to_ids, to_numbers
+from bagwise.readers.grouping import Grouping, varies_within_bags
 from bagwise.readers.names import says
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -31,7 +30,8 @@ def find_bag(cells: Any, free: Sequence[str]) -> str:
         name
         for name in free
         if says(name, "likely bag", "group", "id", "text") or not holds_numbers(cells[name])
-        if not says(name, "label", "likely label", "instance label", "instance id", "split")
+        if not says(name, "label", "likely label", "instance label", "instance id")
+        if not says(name, "split", "covariate")
     ]
     counts = {name: pc.count_distinct(cells[name]).as_py() for name in may_be_ids}
     repeated = [name for name, count in counts.items() if count < cells.num_rows]
@@ -52,46 +52,43 @@ def find_group(cells: Any, free: Sequence[str], grouping: Grouping) -> str | Non
     """A patient's bags must share their folds even if the user forgets to say so."""
     named = [name for name in free if says(name, "group") and grouping.agrees(to_ids(cells[name]))]
     specific = [name for name in named if name.casefold() != "group"]
-    if (
-        not specific
-        and named
-        and pc.count_distinct(cells[named[0]]).as_py() == 2 < len(grouping.ids) - 2
-    ):
-        return None  # two large groups are the arms of a study, not its patients
-    return only(specific or named, "group", "--group")
+    # Two large "groups" are the arms of a study, not its patients.
+    general = [n for n in named if len(grouping.ids) <= 4 or len(to_ids(cells[n]).levels) != 2]
+    return only(specific or general, "group", "--group")
 
 
 def find_label(
     cells: Any, free: Sequence[str], grouping: Grouping, cutoff: float | None
 ) -> str | None:
-    """By its name; failing that, the one column with a few values that never differ within a bag."""
+    """By its name; failing that, the one column of few values that is constant within bags."""
     if named := only([name for name in free if says(name, "label")], "label", "--label"):
         return named
-    if len(grouping.ids) == cells.num_rows > 2 and len(free) > _MAX_CLASSES:
-        return None  # with one row a bag every column is constant, and so proves nothing
-    steady = [
+    names = [
         name
         for name in free
-        if not says(name, "id", "text", "split", "group", "likely bag")
-        and _is_steady(cells[name], grouping)
+        if not says(name, "id", "counter", "text", "split", "group", "likely bag", "covariate")
     ]
-    counts = {name: len(to_ids(cells[name]).levels) for name in steady}
-    if cutoff is not None:
-        return only(
-            [n for n in steady if holds_numbers(cells[n]) and counts[n] > 2], "label", "--label"
-        )
-    most = min(_MAX_CLASSES, max(2, len(grouping.ids) // 2))
+    if len(grouping.ids) == cells.num_rows > 2 and len(names) > _MAX_CLASSES:
+        # With one row a bag every column is constant, and so proves nothing.
+        names = [name for name in names if says(name, "likely label")]
+    steady = [name for name in names if _is_steady(cells[name], grouping)]
+    counts = {name: len(to_categories(cells[name]).levels) for name in steady}
+    if cutoff is None:
+        most = min(_MAX_CLASSES, max(2, len(grouping.ids) // 2))
+        fitting = [name for name in steady if 2 <= counts[name] <= most]
+    else:
+        steady = fitting = [n for n in steady if holds_numbers(cells[n]) and counts[n] > 2]
     tiers = (
         [name for name in steady if says(name, "likely label")],
-        [name for name in steady if 2 <= counts[name] <= most],
-        [name for name in steady if len(free) == 1],
+        fitting,
+        steady if len(free) == 1 else [],
     )
     return only(next(filter(None, tiers), []), "label", "--label")
 
 
 def _is_steady(column: Any, grouping: Grouping) -> bool:
-    if not is_text(column):  # a look at the first rows clears nearly every feature
-        head, owners = column[:_HEAD].to_numpy().astype(float), grouping.owners[:_HEAD]
-        if (np.abs(np.diff(head))[np.diff(owners) == 0] > 0).any():
+    if not is_text(column) and holds_numbers(column):  # the first rows clear nearly every feature
+        head = to_numbers(column[:_HEAD], "", ".").to_numpy()
+        if varies_within_bags(head, grouping.owners[:_HEAD]):
             return False
-    return grouping.agrees(to_ids(column))
+    return grouping.agrees(to_categories(column))

@@ -5,24 +5,36 @@ from pathlib import Path
 import numpy as np
 
 from bagwise.bags import BagData
-from bagwise.readers.grouping import from_rows
+from bagwise.readers.grouping import from_rows, whole_if_possible
+from bagwise.readers.text import read_lines
 from bagwise.support.errors import BagwiseError
 
 NAMES = ("data.csv", "bagids.csv", "labels.csv")
 
 
 def is_at(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in NAMES)
+    """Bags that are only to be scored need no labels."""
+    return all((folder / name).is_file() for name in NAMES[:2])
 
 
 def read_three_files(folder: Path) -> BagData:
-    text, ids, labels = ((folder / name).read_text("utf-8-sig").replace(",", " ") for name in NAMES)
-    rows = np.array([line.split() for line in text.splitlines() if line.strip()], float, ndmin=2)
-    bag_ids, bag_labels = np.array(ids.split()), np.array(labels.split(), float).astype(np.int64)
-    if len(bag_ids) != len(bag_labels) or len(bag_ids) not in rows.shape:
+    data_file, id_file, label_file = (folder / name for name in NAMES)
+    if not (lines := read_lines(data_file)):
+        raise BagwiseError("data.csv is empty.")
+    rows = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, ndmin=2, comments=None)
+    ids, labels = np.array(_words(id_file)), None
+    if label_file.is_file():
+        labels = whole_if_possible(np.array(_words(label_file), float))
+        if len(labels) != len(ids):
+            raise BagwiseError(f"it has {len(ids):,} bag ids but {len(labels):,} labels.")
+    if len(ids) not in rows.shape:
         raise BagwiseError(
-            f"data.csv is {rows.shape[0]:,} by {rows.shape[1]:,}, which does not fit "
-            f"{len(bag_ids):,} bag ids and {len(bag_labels):,} labels."
+            f"data.csv is {rows.shape[0]:,} by {rows.shape[1]:,}, "
+            f"which does not fit {len(ids):,} bag ids."
         )
-    rows = rows.T if rows.shape[1] == len(bag_ids) else rows
-    return from_rows(np.ascontiguousarray(rows), bag_ids, bag_labels, "three files")
+    rows = rows.T if rows.shape[1] == len(ids) else rows
+    return from_rows(np.ascontiguousarray(rows), ids, labels, "three files")
+
+
+def _words(path: Path) -> list[str]:
+    return " ".join(read_lines(path)).replace(",", " ").split()

@@ -1,22 +1,30 @@
-"""Excel and OpenDocument sheets, read through the same rules as delimited text."""
+"""Excel sheets, read through the same rules as delimited text."""
 
 import csv
 import io
 import re
 import zipfile
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from bagwise.readers.delimited import Table, read_delimited
+from bagwise.readers.cells import Table
+from bagwise.readers.delimited import read_delimited
 from bagwise.readers.names import lookup
 from bagwise.support.errors import BagwiseError, quoted
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-
 _MAX_CELLS = 50_000_000
+_MAX_BYTES = 2**31  # of the XML in a workbook
+_FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
+
+
+def is_workbook(source: Any) -> bool:
+    suffix = Path(source).suffix.lower() if isinstance(source, str | PathLike) else ""
+    return suffix in (".xlsx", ".xlsm", ".xls")
 
 
 def read_workbook(path: Path, sheet: str | None, text_columns: Sequence[str]) -> Table:
@@ -30,7 +38,7 @@ def read_workbook(path: Path, sheet: str | None, text_columns: Sequence[str]) ->
     text = io.StringIO()
     csv.writer(text).writerows([_written(cell) for cell in row] for row in rows)
     content = text.getvalue().encode()
-    return read_delimited(lambda: io.BytesIO(content), text_columns, delimiter=",")
+    return read_delimited(lambda: pa.BufferReader(content), text_columns, delimiter=",")
 
 
 def _written(cell: Any) -> Any:
@@ -51,7 +59,8 @@ def _choose_sheet(workbook: Any, sheet: str | None) -> Any:
         raise BagwiseError("none of its sheets holds a table.")
     if len(tables) > 1:
         raise BagwiseError(
-            f"it has the sheets {quoted(t.name for t in tables)}; pick one with --sheet."
+            f"it has the sheets {quoted(table.name for table in tables)}; pick one with --sheet "
+            "(or --labels-sheet, if the instances are in a workbook too)."
         )
     return tables[0]
 
@@ -61,13 +70,23 @@ def _refuse_absurd_sheets(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > _MAX_BYTES:
+            raise BagwiseError("it unpacks to more than 2 GB; save the table as CSV or Parquet.")
         for name in archive.namelist():
-            with archive.open(name) as part:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > _MAX_CELLS:
-                    raise BagwiseError(
-                        f"a sheet reaches to cell {corner[1].decode()}{corner[2].decode()}, beyond "
-                        f"the limit of {_MAX_CELLS:,} cells; save the table as CSV or Parquet."
-                    )
+            if name.endswith(".xml"):
+                _check_extent(archive.read(name))
+
+
+def _check_extent(xml: bytes) -> None:
+    """A sheet's declared dimension is no guide: it may be absent, or count cells without values."""
+    columns, height = {b"A"}, 0
+    for cell in _FILLED_CELL.finditer(xml):
+        columns.add(cell[1])
+        height = max(height, int(cell[2]))
+    last = max((column.upper() for column in columns), key=lambda letters: (len(letters), letters))
+    width = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(last[::-1]))
+    if width * height > _MAX_CELLS:
+        raise BagwiseError(
+            f"a sheet reaches to cell {last.decode()}{height}, beyond the limit of "
+            f"{_MAX_CELLS:,} cells; save the table as CSV or Parquet."
+        )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
 
-from bagwise.bags import Bags
+from bagwise.bags import Bags, as_bags
 from bagwise.bags.container import Chunk
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError, quoted
@@ -41,9 +41,15 @@ class FillAndEncode(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):
 
     def transform(self, X: Any) -> Bags:
         """Lazy bags with the same ids, groups and extras."""
-        bags = self._new_bags(X)
+        given = as_bags(X)
+        bags = self._new_bags(given)
         names = list(getattr(self, "feature_names_in_", ()))
-        text = {name.casefold(): levels for name, levels in bags.categories.items()}
+        if self.categories_ and given.feature_names is None:
+            raise BagwiseError(
+                f"The features {quoted(self.categories_)} are categories, which plain arrays "
+                "cannot hold; pass the Bags that read_bags returns."
+            )
+        text = {name.casefold(): levels for name, levels in given.categories.items()}
         if wrong := [n for n in names if n.casefold() in text and n not in self.categories_]:
             raise BagwiseError(
                 f"The features {quoted(wrong)} hold text, but held numbers in training."
