@@ -18,7 +18,7 @@ class LinearMachine:
 
     def __init__(self, features: Array, members: Array, squared: bool, tolerance: float) -> None:
         self._features, self._members = features, members
-        self._squared, self._tolerance = squared, tolerance
+        self.squared, self._tolerance = squared, tolerance
         self._norms = np.vecdot(features, features)[members].astype(np.float64)
         self._constant = float(np.sqrt(self._norms.mean())) or 1.0
         self._alphas = np.zeros((2, len(members)))
@@ -42,7 +42,7 @@ class LinearMachine:
             self._norms + self._constant**2,
             self._constant,
             np.where(own < NEGLIGIBLE_WEIGHT, 0.0, own),
-            self._squared,
+            self.squared,
             self._tolerance,
             self._alphas,
             self._weights,

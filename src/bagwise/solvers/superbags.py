@@ -7,7 +7,7 @@ bag, and so on until the labels settle. One superbag of all bags gives the plain
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from bagwise.support.threads import thread_map
 _COOLING = 2 / 3
 _FROZEN = 0.05  # in units of C: below this temperature, annealing gives way to hard labels
 _SETTLED = 0.02  # the largest change in any probability
+_MAX_RESUMES = 20
 _THREADED_FROM = 2_000  # instances; on fewer, a round is over before threads have started
 
 
@@ -136,10 +137,11 @@ class Alternation(Generic[AnyMachine]):
         return scheme.rule(evidence, self._bags, temperature)
 
     def run(self, temperatures: Iterable[float], max_rounds: int) -> Outcome[AnyMachine]:
-        schedule = list(islice(temperatures, max_rounds))
-        schedule[-1] = 0.0  # however soon the rounds run out, the labels end hard
-        labels, seen, reason, n_rounds = self.first_labels(schedule[0]), set(), "max_rounds", 0
-        for temperature in schedule:
+        # However soon the rounds run out, the labels end hard.
+        schedule = chain(islice(temperatures, max_rounds - 1), [0.0])
+        start = next(schedule)
+        labels, seen, reason, n_rounds = self.first_labels(start), set(), "max_rounds", 0
+        for temperature in chain([start], schedule):
             previous, labels = labels, self.step(labels, temperature)
             n_rounds += 1
             if temperature == 0:
@@ -151,10 +153,25 @@ class Alternation(Generic[AnyMachine]):
                 seen.add(key)
         machine = self.machines[0] if self._is_plain else self._make_machine(self._training)
         weights = self._weigh(labels)
-        return Outcome(machine, machine.fit(weights), weights[0] / self._scheme.C, n_rounds, reason)
+        scores = _fit_fully(machine, weights)
+        return Outcome(machine, scores, weights[0] / self._scheme.C, n_rounds, reason)
 
     def _weigh(self, labels: Array) -> Array:
         C = self._scheme.C
         self._weights[0, self._ambiguous] = C * labels
         self._weights[1, self._ambiguous] = 0.0 if self._scheme.witnesses_only else C * (1 - labels)
         return self._weights
+
+
+def has_converged(machine: Machine) -> bool:
+    """A machine that can stop short says so in `converged`, and resumes at its next `fit`."""
+    return bool(getattr(machine, "converged", True))
+
+
+def _fit_fully(machine: Machine, weights: Array) -> Array:
+    """The final machine has no later round in which to finish."""
+    for _ in range(_MAX_RESUMES):
+        scores = machine.fit(weights)
+        if has_converged(machine):
+            break
+    return scores

@@ -38,7 +38,7 @@ class KernelMachine:
 
     def __init__(self, kernel: Array, members: Array, squared: bool, tolerance: float) -> None:
         self._kernel, self.members = kernel, members
-        self._squared, self._tolerance = squared, tolerance
+        self.squared, self._tolerance = squared, tolerance
         self._betas = np.zeros((2, len(members)))
         self._outputs = np.zeros(len(kernel))
         self.bias, self.converged = 0.0, False
@@ -54,7 +54,7 @@ class KernelMachine:
             self._kernel,
             self.members,
             weights,
-            self._squared,
+            self.squared,
             self._tolerance,
             self._betas,
             self._outputs,
