@@ -1,5 +1,6 @@
 """QP-MIL: a bag's score is the mean of its instances' memberships, learned by one convex QP."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Bags
 from bagwise.features.distances import Distances
@@ -35,6 +37,7 @@ from bagwise.support.parameters import (
 _C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
 _AUTO_PROTOTYPES = 500
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model
+_ROUNDING = 1e-6  # the share of a score that float32 distances leave in doubt
 _MAX_FEATURES = 10_000  # without prototypes, the solver holds dense rows of this width
 
 
@@ -187,7 +190,7 @@ class QPMILLearner(Learner[_Cell]):
         super().__init__(workspace, positive, cells, settings.inner_folds)
         self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
         if settings.n_prototypes == "auto":
-            plenty = min(_AUTO_PROTOTYPES, workspace.bags.n_instances // 2)
+            plenty = min(_AUTO_PROTOTYPES, max(workspace.bags.n_instances // 2, 2))
             self._n_prototypes = plenty if settings.scale == "auto" else "elbow"
 
     def _features(self, scale: Scale) -> RowMap:
@@ -234,6 +237,18 @@ class QPMILLearner(Learner[_Cell]):
         return solved
 
     def fit_best(self, ranking: Sequence[_Cell]) -> QPMILModel:
+        model = self._first_useful(ranking)
+        if (solution := model.solution).status != "optimal":
+            warnings.warn(
+                f"QP-MIL's solve is inaccurate (duality gap {solution.duality_gap:.2g}, largest "
+                f"violation {solution.largest_violation:.2g}); scaled features, a smaller C or "
+                "margin='soft' may help.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return model
+
+    def _first_useful(self, ranking: Sequence[_Cell]) -> QPMILModel:
         # A collapse comes from the constraints, so other values of C would collapse too.
         attempts = {cell[:2]: cell for cell in reversed(ranking)}
         for cell in sorted(attempts.values(), key=ranking.index):
@@ -242,7 +257,7 @@ class QPMILLearner(Learner[_Cell]):
                 return model
         if self._margin in ("auto", "none"):
             model = self._fit(ranking[0]._replace(slack_penalty=0.0))
-            if model.spread > 0:
+            if model.spread > _ROUNDING * abs(model.solution.threshold):
                 return model
             raise BagwiseError("QP-MIL finds no difference between the bags of the two classes.")
         raise BagwiseError(

@@ -1,5 +1,6 @@
 """What the superbag estimators share, whatever classifier they train."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Bags
 from bagwise.features.maps import RowMap
@@ -23,7 +25,14 @@ from bagwise.solvers.label_rules import (
     all_labels_with_prior,
     witness_labels,
 )
-from bagwise.solvers.superbags import Alternation, Outcome, Scheme, annealing, draw_superbags
+from bagwise.solvers.superbags import (
+    Alternation,
+    Outcome,
+    Scheme,
+    annealing,
+    draw_superbags,
+    has_converged,
+)
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
     AUTO,
@@ -42,6 +51,7 @@ from bagwise.support.parameters import (
 _START_TEMPERATURE = 10.0  # in units of C, as in the paper
 _SHARE_PENALTY = 10.0  # in units of C: with less, the share is not reached
 _MAX_INSTANCES = 200_000
+_CONSTANT_SPAN = 0.01  # of instance scores, in margins; less is the solver's noise around w = 0
 
 
 class Setting(NamedTuple):
@@ -155,6 +165,11 @@ class SuperbagLearner(Learner[Setting]):
     def scorer(self, cell: Setting, machine: Any) -> RowMap:
         """The trained machine as a function of new rows."""
 
+    def settings(self, cell: Setting, machine: Any) -> dict[str, Any]:
+        """What was chosen, under the names of the estimator's parameters."""
+        taken = self.estimator.get_params(deep=False)
+        return {name: value for name, value in cell._asdict().items() if name in taken}
+
     @cached_property
     def bags(self) -> Bags:
         """The instances that training sees."""
@@ -165,23 +180,23 @@ class SuperbagLearner(Learner[Setting]):
             self.machine_maker(cell)
 
     def validate(self, fold: Fold) -> dict[Setting, Array]:
+        outcomes = ((cell, self.run(cell, fold.train)) for cell in self.cells)
         return {
-            cell: np.maximum.reduceat(self.run(cell, fold.train).scores, self.bags.offsets[:-1])[
-                fold.test
-            ]
-            for cell in self.cells
+            cell: np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])[fold.test]
+            for cell, outcome in outcomes
+            if not is_constant(outcome)
         }
 
     def fit_best(self, ranking: Sequence[Setting]) -> SuperbagModel:
         cell, bags = ranking[0], self.workspace.bags
         outcome = self.run(cell, np.arange(len(bags)))
+        _warn_if_unsound(outcome)
         labels = np.full(bags.n_instances, -1, np.int8)
         labels[thinned(self.workspace, self.max_instances)[1]] = outcome.labels >= 0.5
-        taken = self.estimator.get_params(deep=False)
         return SuperbagModel(
             scorer=self.scorer(cell, outcome.machine),
             pooling="max",
-            settings={name: value for name, value in cell._asdict().items() if name in taken},
+            settings=self.settings(cell, outcome.machine),
             labels=labels,
             sizes=bags.sizes,
             n_rounds=outcome.n_rounds,
@@ -208,3 +223,17 @@ class SuperbagLearner(Learner[Setting]):
             return partial(all_labels, min_share=self.estimator.min_share)
         [penalty] = candidates(self.estimator.share_penalty, (_SHARE_PENALTY * cell.C,))
         return partial(all_labels_with_prior, share=cell.positive_share, penalty=penalty)
+
+
+def is_constant(outcome: Outcome[Any]) -> bool:
+    return bool(np.ptp(outcome.scores) < _CONSTANT_SPAN)
+
+
+def _warn_if_unsound(outcome: Outcome[Any]) -> None:
+    if is_constant(outcome):
+        problem = "gives all instances nearly the same score; another loss or a larger C may help"
+    elif not has_converged(outcome.machine):
+        problem = "did not converge; scaled features or a smaller C may help"
+    else:
+        return
+    warnings.warn(f"The final classifier {problem}.", ConvergenceWarning, stacklevel=3)

@@ -28,7 +28,8 @@ class SuperbagSVM(SuperbagEstimator):
     gamma : float, "median", "half median" or "twice median"
         Of exp(−γ‖x − x′‖²) on scaled instances. A name sets σ in γ = 1 / 2σ² from the median
         distance between them.
-    loss : "hinge" or "squared_hinge"
+    loss : "auto", "hinge" or "squared_hinge"
+        "auto" is the hinge, unless that ends in a constant model, as it can where classes overlap.
     scale : "standard", "robust", "uniform" or None
     temperature : float or "auto"
         Where annealing starts; "auto" is 10·C, and 0 gives hard labels throughout.
@@ -54,7 +55,7 @@ class SuperbagSVM(SuperbagEstimator):
         **SuperbagEstimator._rules,
         "kernel": one_of("rbf", "linear"),
         "gamma": searchable(POSITIVE | one_of(*BANDWIDTHS)),
-        "loss": one_of("hinge", "squared_hinge"),
+        "loss": one_of("auto", "hinge", "squared_hinge"),
         "approximate": BOOLEAN | AUTO,
         "tol": POSITIVE,
     }
@@ -84,7 +85,7 @@ class ALSVM(SuperbagSVM):
         C: Any = 10.0,
         kernel: str = "rbf",
         gamma: Any = "median",
-        loss: str = "hinge",
+        loss: str = "auto",
         scale: Any = "robust",
         temperature: float | str = 0.0,
         min_share: float = 0.0,
@@ -116,7 +117,7 @@ class AWSVM(SuperbagSVM):
         C: Any = 10.0,
         kernel: str = "rbf",
         gamma: Any = "median",
-        loss: str = "hinge",
+        loss: str = "auto",
         scale: Any = "robust",
         temperature: float | str = 0.0,
         approximate: bool | str = "auto",
@@ -177,7 +178,7 @@ class InstanceSVM(SuperbagSVM):
         C: Any = 10.0,
         kernel: str = "rbf",
         gamma: Any = "median",
-        loss: str = "hinge",
+        loss: str = "auto",
         scale: Any = "robust",
         approximate: bool | str = "auto",
         max_instances: int | str = "auto",
@@ -204,7 +205,7 @@ class WitnessSVM(SuperbagSVM):
         C: Any = 10.0,
         kernel: str = "rbf",
         gamma: Any = "median",
-        loss: str = "hinge",
+        loss: str = "auto",
         scale: Any = "robust",
         approximate: bool | str = "auto",
         max_instances: int | str = "auto",

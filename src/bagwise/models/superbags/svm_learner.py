@@ -1,5 +1,6 @@
 """Support vector machines in the superbag loop: exact if the kernel fits, low-rank if not."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,9 +11,9 @@ from bagwise.features.kernels import Projection, Similarities, kernel_matrix, me
 from bagwise.features.maps import Linear, RowMap
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared, thinned_rows
-from bagwise.models.superbags.base import Setting, SuperbagLearner
+from bagwise.models.superbags.base import Setting, SuperbagLearner, is_constant
 from bagwise.solvers.linear_svm import LinearMachine
-from bagwise.solvers.superbags import hinge, squared_hinge
+from bagwise.solvers.superbags import Outcome, hinge, squared_hinge
 from bagwise.solvers.svm import KernelMachine
 from bagwise.support import memory
 from bagwise.support.arrays import Array
@@ -29,29 +30,41 @@ class SVMLearner(SuperbagLearner):
 
     def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
         super().__init__(workspace, positive, estimator)
-        if estimator.approximate is False:
-            self.max_instances = (
-                workspace.bags.n_instances
-                if estimator.max_instances == "auto"
-                else self.max_instances
-            )
+        automatic = estimator.approximate == "auto"
+        must_be_exact = not automatic and not estimator.approximate
+        if must_be_exact and estimator.max_instances == "auto":
+            self.max_instances = workspace.bags.n_instances
         n_kernels = len({(cell.scale, cell.gamma) for cell in self.cells})
-        n_bytes = n_kernels * 4 * min(workspace.bags.n_instances, self.max_instances) ** 2
+        n_bytes = n_kernels * 4 * self.bags.n_instances**2
         fits = n_bytes <= memory.budget()
-        if estimator.approximate is False and not fits:
+        if must_be_exact and not fits:
             raise BagwiseError(
                 f"An exact kernel for {self.bags.n_instances:,} instances needs "
                 f"{n_bytes / 1e9:.3g} GB ({n_bytes / 5e8:.3g} GB in double precision), above the "
                 f"budget of {memory.budget() / 1e9:.3g} GB; use approximate='auto', "
                 "or raise BAGWISE_MEMORY_MB."
             )
-        self._exact = fits and estimator.approximate is not True
+        self._exact = must_be_exact or (automatic and fits)
+        self._squared = estimator.loss == "squared_hinge"
+
+    def run(self, cell: Setting, training: Array) -> Outcome[Any]:
+        outcome = super().run(cell, training)
+        if self.estimator.loss != "auto" or self._squared or not is_constant(outcome):
+            return outcome
+        # The hinge's optimum is w = 0 if one class outweighs the other everywhere.
+        smooth = copy.copy(self)
+        smooth._squared = True
+        return smooth.run(cell, training)
+
+    def settings(self, cell: Setting, machine: KernelMachine | LinearMachine) -> dict[str, Any]:
+        loss = "squared_hinge" if machine.squared else "hinge"
+        return super().settings(cell, machine) | {"loss": loss}
 
     def loss(self) -> Callable[[Array], Array]:
-        return hinge if self.estimator.loss == "hinge" else squared_hinge
+        return squared_hinge if self._squared else hinge
 
     def machine_maker(self, cell: Setting) -> Callable[[Array], Any]:
-        squared, gamma = self.estimator.loss == "squared_hinge", self._gamma(cell)
+        squared, gamma = self._squared, self._gamma(cell)
         if self._exact:
             kernel = _kernel(self.workspace, self.max_instances, cell.scale, gamma)
             return partial(KernelMachine, kernel, squared=squared, tolerance=self.estimator.tol)
