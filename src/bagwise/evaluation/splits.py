@@ -1,9 +1,11 @@
 """The training and test bags of an evaluation."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bagwise.bags import Bags
 from bagwise.bags.labels import Labels
@@ -14,38 +16,60 @@ from bagwise.support.errors import BagwiseError, quoted
 
 class Split(NamedTuple):
     repeat: int
-    fold: int
+    fold: Any  # a number, or the user's own name for it
     train: Array
     test: Array
 
 
 def make_splits(folds: Any, repeats: int, bags: Bags, labels: Labels, seed: int) -> list[Split]:
     """From a number of folds, a fold for each bag, or a scikit-learn splitter or its pairs."""
-    if repeats < 1 or (repeats > 1 and not isinstance(folds, Integral)):
-        raise BagwiseError(
-            "repeats must be at least 1, and only a number of folds can be repeated."
-        )
+    if not isinstance(repeats, Integral) or repeats < 1:
+        raise BagwiseError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
     if isinstance(folds, Integral):
         return _drawn_splits(int(folds), repeats, bags, labels, seed)
-    if hasattr(folds, "split"):
+    if repeats > 1:
+        raise BagwiseError("Only a number of folds can be repeated, not given folds or a test set.")
+    if hasattr(folds, "get_n_splits"):
         groups = bags.groups if "Group" in type(folds).__name__ else None
         folds = folds.split(np.zeros(len(bags)), _strata(labels), groups)
-    folds = list(folds)
-    if folds and np.isscalar(folds[0]):
-        if len(folds) != len(bags):
-            raise BagwiseError(f"There are {len(bags):,} bags, but {len(folds):,} fold names.")
-        fold_of = np.array(folds)
-        folds = [(fold_of != name, fold_of == name) for name in np.unique(fold_of)]
-    everything = np.arange(len(bags))
-    splits = [
-        Split(0, i, everything[train], everything[test]) for i, (train, test) in enumerate(folds)
-    ]
+    given = list(folds) if isinstance(folds, Iterable) and not isinstance(folds, str) else []
+    if not given:
+        raise BagwiseError(
+            f"folds must be a whole number, a fold for each bag or a splitter, not {folds!r}."
+        )
+    paired = isinstance(given[0], tuple | list)
+    splits = _paired_splits(given, len(bags)) if paired else _named_splits(given, bags)
     for split in splits:
-        check_apart(bags, split)
+        _check_apart(bags, split)
     return splits
 
 
-def check_apart(bags: Bags, split: Split) -> None:
+def _named_splits(fold_of: list[Any], bags: Bags) -> list[Split]:
+    if len(fold_of) != len(bags):
+        raise BagwiseError(f"There are {len(bags):,} bags, but {len(fold_of):,} fold names.")
+    codes, names = pd.factorize(pd.Series(fold_of), sort=True)
+    if codes.min() < 0:
+        raise BagwiseError(f"Bag {bags.name(int(codes.argmin()))} has no fold.")
+    return [
+        Split(0, name, np.flatnonzero(codes != code), np.flatnonzero(codes == code))
+        for code, name in enumerate(names.tolist())
+    ]
+
+
+def _paired_splits(pairs: list[Any], n_bags: int) -> list[Split]:
+    """A new repeat begins wherever a bag is tested again."""
+    splits, everything = [], np.arange(n_bags)
+    repeat, fold, tested = 0, 0, np.zeros(n_bags, bool)
+    for train, test in pairs:
+        if tested[test].any():
+            repeat, fold, tested = repeat + 1, 0, np.zeros(n_bags, bool)
+        splits.append(Split(repeat, fold, everything[train], everything[test]))
+        tested[test] = True
+        fold += 1
+    return splits
+
+
+def _check_apart(bags: Bags, split: Split) -> None:
     if not len(split.train) or not len(split.test):
         raise BagwiseError("Every fold needs both training and test bags.")
     kind, units = ("bags", np.arange(len(bags))) if bags.groups is None else ("groups", bags.groups)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bagwise.bags import Bags
 from bagwise.bags.labels import Labels
+from bagwise.evaluation.problem import Problem
 from bagwise.evaluation.splits import Split
 from bagwise.models.applying import final_estimator, score_instances, scores_and_labels
+from bagwise.models.base import BagClassifier
 from bagwise.selection.ranking import auc
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
-
-
-@dataclass(frozen=True)
-class Problem:
-    bags: Bags
-    labels: Labels
-    instance_members: Array | None  # 0, 1 or NaN; one column for two classes, else one a class
 
 
 @dataclass(frozen=True)
@@ -50,6 +46,8 @@ def run_trial(estimator: Any, problem: Problem, split: Split) -> Trial:
 
 def _run(model: Any, problem: Problem, split: Split) -> Trial:
     labels, train, test = problem.labels, problem.bags[split.train], problem.bags[split.test]
+    if not isinstance(model, BagClassifier):
+        train, test = _private_copy(train), _private_copy(test)
     members = labels.members[split.train]
     y = 1 * members if labels.kind == "multilabel" else labels.classes[members.argmax(axis=1)]
     takes_groups = (
@@ -66,12 +64,18 @@ def _run(model: Any, problem: Problem, split: Split) -> Trial:
 
     # A class too rare to be among the training bags has no column of scores.
     known = np.asarray(members.any(axis=0) | (labels.kind == "multilabel"))
-    scores = np.zeros((len(test), len(known)))
-    scores[:, known] = (
-        np.column_stack([-raw_scores, raw_scores]) if raw_scores.ndim == 1 else raw_scores
-    )
+    by_class = np.column_stack([-raw_scores, raw_scores]) if raw_scores.ndim == 1 else raw_scores
+    if by_class.shape != (len(test), known.sum()):
+        raise BagwiseError(
+            f"The method gave scores of shape {raw_scores.shape} "
+            f"for {len(test):,} bags in {known.sum()} classes."
+        )
+    scores = np.full((len(test), len(known)), by_class.min() - 1.0)
+    scores[:, known] = by_class
     estimator = final_estimator(model)
     cut = 0.0 if hasattr(estimator, "decision_function") else 0.5
+    chosen = np.flatnonzero(labels.classes == getattr(estimator, "pos_label_", None))
+    positive = int(chosen[0]) if len(chosen) else -1
     instance_auc = np.nan
     if (
         problem.instance_members is not None
@@ -79,16 +83,22 @@ def _run(model: Any, problem: Problem, split: Split) -> Trial:
         and known.all()
     ):
         truth = problem.instance_members[problem.bags.rows_of(split.test)]
+        if labels.kind == "binary":  # instance scores point to the model's class, or to the last
+            truth = truth[:, [positive]]
         instance_auc = _instance_auc(truth, np.concatenate(score_instances(model, test)))
-    chosen = np.flatnonzero(labels.classes == getattr(estimator, "pos_label_", None))
     return Trial(
         scores=scores,
         predicted=_predicted_members(labels, raw_labels, scores, cut),
         instance_auc=instance_auc,
-        positive=int(chosen[0]) if len(chosen) else -1,
+        positive=positive,
         fit_seconds=fitted - start,
         predict_seconds=finished - fitted,
     )
+
+
+def _private_copy(bags: Bags) -> Bags:
+    """Code that changes rows in place must not change them for other folds and methods."""
+    return bags.map(methodcaller("copy"), bags.feature_names).cached()
 
 
 def _predicted_members(labels: Labels, predictions: Array, scores: Array, cut: float) -> Array:

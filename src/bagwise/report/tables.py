@@ -23,8 +23,8 @@ def describe_protocol(result: Evaluation) -> str:
         ]
     else:
         sentences = [
-            f"{len(result.ids):,} bags, {len(result.splits) // n_repeats} folds"
-            + (f", {n_repeats} repeats." if n_repeats > 1 else "."),
+            f"{len(result.ids):,} bags, {len(result.splits)} folds"
+            + (f" in {n_repeats} repeats." if n_repeats > 1 else "."),
             "Each fold trains a fresh model and tests it on bags it has not seen.",
         ]
     if result.pos_label is not None:
