@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 import bagwise
-from bagwise.storage.tree import Decoder, Encoder
+from bagwise.storage.tree import Decoder, Encoder, UnknownClassError
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.files import PathLike, replacing
@@ -19,6 +19,11 @@ FORMAT = 1
 
 _MANIFEST = "model.json"
 _MAX_EXPANSION = 100  # we write without compression, but a file may have been zipped again
+
+
+def check_savable(estimator: Any) -> None:
+    """Refuse, before it is trained, an estimator that `save_model` would refuse afterwards."""
+    Encoder().encode(estimator)
 
 
 def save_model(model: Any, path: PathLike) -> None:
@@ -41,6 +46,11 @@ def load_model(path: PathLike) -> Any:
             return _read(file, Path(path))
         except BagwiseError:
             raise
+        except UnknownClassError as error:
+            raise BagwiseError(
+                f"{path} holds a {error.args[0]!r}, which this version of Bagwise does not know; "
+                "a newer one may."
+            ) from error
         except Exception as error:  # damage can surface as any error of zipfile, json or NumPy
             raise BagwiseError(f"{path} is damaged or is not a Bagwise model file.") from error
 

@@ -14,6 +14,10 @@ from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 
 
+class UnknownClassError(LookupError):
+    """The tree names a class that this version does not have."""
+
+
 class Encoder:
     """Parts that a model shares, such as its classes' prototypes, are written once."""
 
@@ -38,7 +42,10 @@ class Encoder:
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
         if sparse.issparse(value):
+            value = sparse.csr_array(value)
             return {"csr": self.encode([value.data, value.indices, value.indptr, value.shape])}
+        if isinstance(value, np.random.RandomState):
+            return {"random_state": self.encode(value.get_state())}
         return self._encode_object(value)
 
     def _encode_object(self, value: Any) -> dict[str, Any]:
@@ -47,8 +54,7 @@ class Encoder:
         name = type(value).__name__
         if name not in LOCATIONS or pkgutil.resolve_name(LOCATIONS[name]) is not type(value):
             raise BagwiseError(
-                f"A model file cannot hold a {name}, which is not one of Bagwise's own classes; "
-                "save this model with pickle or joblib.dump."
+                f"A model file cannot hold a {name}; in Python, save this model with pickle."
             )
         number = self._numbers[id(value)] = len(self._numbers)
         if dataclasses.is_dataclass(value):
@@ -89,6 +95,12 @@ class Decoder:
                 matrix = sparse.csr_array(tuple(arrays), shape=shape)
                 matrix.check_format(full_check=True)
                 return matrix
+            case {"random_state": state}:
+                generator = np.random.RandomState()
+                generator.set_state(self.decode(state))
+                return generator
+            case {"class": name} if name not in LOCATIONS:
+                raise UnknownClassError(name)
             case {"same": number}:
                 return self._objects[number]
             case {"class": name, "number": number, "given": given, "learned": learned}:
