@@ -1,7 +1,8 @@
 """`bagwise evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -11,6 +12,9 @@ from bagwise.cli.method_options import Jobs, Seed, Settings, build_methods, core
 from bagwise.cli.printing import check_outputs, print_columns, write_csv
 from bagwise.registry import DEFAULT_METHOD
 from bagwise.support.errors import BagwiseError
+
+if TYPE_CHECKING:
+    from bagwise.bags import BagData
 
 
 @with_data_options
@@ -52,8 +56,10 @@ def evaluate(
     from bagwise.models.training import with_filling
 
     check_outputs([predictions, report], [source, reader.labels, test, folds])
+    if test is not None and Path(test).resolve() == Path(source).resolve():
+        raise BagwiseError("--test names the training data, so its figures would mean nothing.")
     data, positive = reader.read_for_training(source)
-    held_out = None if test is None else reader.read_for_training(test)[0]
+    held_out = None if test is None else _read_test(test, reader, data, positive)
     estimators = build_methods(methods or [DEFAULT_METHOD], settings or [], seed, positive)
     if any(
         part and (part.reading.n_missing_values or part.bags.categories)
@@ -65,27 +71,45 @@ def evaluate(
             estimators,
             data.bags,
             data.named_y,
-            folds=int(folds)
-            if folds.lstrip("-").isdecimal()
-            else bagwise.read_folds(folds, data.bags),
+            folds=_folds(folds, data),
             repeats=repeats,
             test=held_out,
             instance_y=data.instance_y,
             pos_label=positive,
             random_state=seed,
-            n_jobs=jobs or None,
+            n_jobs=jobs if jobs and test is None else None,  # one fit is best spread on threads
             checkpoint=checkpoint,
         )
-    if as_json:
-        print(result.to_json())
-    else:
-        _print(result)
-    if predictions:
-        write_csv(result.predictions, predictions)
-    if report:
-        bagwise.write_report(result, report, title=Path(source).name)
+    try:
+        if as_json:
+            print(result.to_json())
+        else:
+            _print(result)
+    finally:  # a reader of standard output may hang up
+        if predictions:
+            write_csv(result.predictions, predictions)
+        if report:
+            bagwise.write_report(result, report, title=Path(source).resolve().name)
     if result.errors:
         raise BagwiseError(f"{len(result.errors)} of the {len(estimators)} methods failed.")
+
+
+def _folds(choice: str, data: "BagData") -> Any:
+    if choice.removeprefix("-").isdecimal():
+        return int(choice)
+    if not Path(choice).exists():
+        raise BagwiseError(f"--folds takes a whole number or a file, and {choice!r} is neither.")
+    return bagwise.read_folds(choice, data.bags)
+
+
+def _read_test(
+    source: str, reader: DataOptions, training: "BagData", positive: str | None
+) -> "BagData":
+    """Test bags are read as the training bags were, whatever they would suggest by themselves."""
+    features = training.bags.feature_names if "bag" in training.reading.columns else None
+    data, _ = replace(reader, keep=features or reader.keep, positive=None).read_for_training(source)
+    against_rest = reader.positive is not None and positive is None
+    return data.one_against_rest(reader.positive) if against_rest else data
 
 
 def _print(result: Any) -> None:

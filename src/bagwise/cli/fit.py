@@ -28,11 +28,13 @@ def fit(
 ) -> None:
     """Train a model on all the bags and save it."""
     from bagwise.models.applying import final_estimator
+    from bagwise.storage.model_file import check_savable
 
     check_outputs([output], [source, reader.labels])
     with core_limit(jobs):
         data, positive = reader.read_for_training(source)
         [(name, estimator)] = build_methods([method], settings or [], seed, positive).items()
+        check_savable(estimator)
         model = bagwise.train(estimator, data)
     bagwise.save_model(model, output)
     print(f"Fitted {name} on {len(data.bags):,} bags and saved it as {output}.")

@@ -2,8 +2,8 @@
 
 import ast
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +36,8 @@ def build_methods(
                 f"{name or method} is chosen twice; name the variants, as in -m other={method}."
             )
         methods[name or method] = make_method(method)
+        if not hasattr(methods[name or method], "fit"):
+            raise BagwiseError(f"{method} is not an estimator: it has no method fit.")
     for estimator in methods.values():
         _try_to_set(estimator, "random_state", seed)
         if positive is not None:
@@ -75,13 +77,19 @@ def _try_to_set(estimator: Any, parameter: str, value: Any) -> bool:
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval(text.capitalize() if text in ("true", "false") else text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return text
 
 
-def core_limit(jobs: int | None) -> AbstractContextManager[Any]:
+@contextmanager
+def core_limit(jobs: int | None) -> Iterator[None]:
+    """Use this many threads, or as many worker processes of one thread each."""
     if jobs is None or jobs < 1:
-        return nullcontext()
+        yield
+        return
+    from joblib import parallel_config
+
     from bagwise.support.threads import limit_threads
 
-    return limit_threads(jobs)
+    with limit_threads(jobs), parallel_config("loky", inner_max_num_threads=1):
+        yield

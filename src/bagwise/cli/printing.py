@@ -1,5 +1,6 @@
 """Results go to standard output or a file, and remarks to standard error."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -36,7 +37,7 @@ def write_csv(table: Any, path: Path | None) -> None:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
     """Refuse before any long work an output that cannot be written or would destroy something."""
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken = {Path(path).resolve() for path in inputs if path and Path(path).exists()}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise BagwiseError(f"Writing {path} would overwrite another of this command's files.")
@@ -44,4 +45,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
             raise BagwiseError(
                 f"{path} cannot be written: it is a folder, or its folder does not exist."
             )
+        replaced = path.is_file() or not path.exists()  # a pipe or device is written in place
+        if replaced and not os.access(path.resolve().parent, os.W_OK):
+            raise BagwiseError(f"{path} cannot be written: its folder is read-only.")
         taken.add(path.resolve())
