@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import DataConversionWarning
+
+from bagwise import BagData, Bags, BagwiseError
+from bagwise.bags.labels import encode_labels, evident_positive, find_class
+
+BAGS = Bags(np.zeros((11, 2)), [3, 1, 5, 2], ids=list("abcd"))
+
+
+@pytest.mark.parametrize(
+    ("y", "kind", "classes"),
+    [
+        (["yes", "no", "yes", "no"], "binary", ["no", "yes"]),
+        ([0.5, 1.5, 0.5, 0.5], "binary", [0.5, 1.5]),
+        (pd.Series([3, 1, 2, 1], index=[9, 8, 7, 6]), "multiclass", [1, 2, 3]),
+    ],
+)
+def test_one_label_a_bag(y, kind, classes):
+    labels = encode_labels(y, BAGS)
+    assert (labels.kind, labels.classes.tolist()) == (kind, classes)
+    assert labels.classes[labels.members.argmax(axis=1)].tolist() == list(y)
+
+
+def test_several_labels_keep_their_names():
+    labels = encode_labels(pd.DataFrame({"wren": [1, 0, 0, 1], "owl": [1, 1, 0, 0]}), BAGS)
+    assert (labels.kind, labels.classes.tolist()) == ("multilabel", ["wren", "owl"])
+    assert labels.members.sum(axis=1).tolist() == [2, 1, 0, 1]
+
+
+def test_a_column_of_labels_is_taken_with_a_warning():
+    with pytest.warns(DataConversionWarning):
+        assert encode_labels([[0], [1], [0], [1]], BAGS).kind == "binary"
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (None, "requires y"),
+        ([0, 1] * 5 + [0], r"4 bags, but y has shape \(11,\)"),
+        ([0, 1, np.nan, 1], "Bag 'c' has no label"),
+        (["x", None, "y", "x"], "Bag 'b' has no label"),
+        (["x", np.nan, "y", "x"], "Bag 'b' has no label"),
+        ([1, 1, 1, 1], "two classes are needed"),
+        ([5.1, 6.2, 6.8, 9.0], "continuous.*--cutoff 6.5"),
+        (np.array([1, "x", 1, "x"], object), "mix text and numbers"),
+        ([[0, 2]] * 4, "only 0 and 1"),
+    ],
+)
+def test_unusable_labels_are_refused(y, message):
+    with pytest.raises(BagwiseError, match=message):
+        encode_labels(y, BAGS)
+
+
+@pytest.mark.parametrize(
+    ("classes", "position"),
+    [
+        ([0, 1], 1),
+        ([-1.0, 1.0], 1),
+        ([False, True], 1),
+        (["+1", "-1"], 0),
+        (["YES", "no"], 0),
+        (["active", "inactive"], None),
+        ([1, 2], None),
+    ],
+)
+def test_only_conventional_pairs_have_an_evident_positive(classes, position):
+    assert evident_positive(np.array(classes)) == position
+
+
+def test_a_class_is_found_exactly_before_it_is_found_as_text():
+    assert find_class(np.array(["A", "a"]), "a") == 1
+    assert find_class(np.array([False, True]), "true") == 1
+    assert find_class(np.array([3, 7]), "7") == 1
+    assert find_class(np.array([0.0, 1.0]), "1") == 1
+    with pytest.raises(BagwiseError, match="'9' is not among the labels: '3', '7'"):
+        find_class(np.array([3, 7]), "9")
+
+
+def test_one_class_against_the_rest():
+    instance_y = BAGS.split(np.array([1, 2, np.nan, 2, 3, 3, 3, 3, 3, 2, 1]))
+    data = BagData(BAGS, np.array([1, 2, 3, 2]), instance_y).one_against_rest("2")
+    assert data.y.tolist() == [0, 1, 0, 1]
+    np.testing.assert_equal(data.instance_y[0], [0, 1, np.nan])
+    several = BagData(BAGS, np.eye(4, 2, dtype=int), label_names=["wren", "owl"])
+    assert several.one_against_rest("owl").named_y.tolist() == [0, 1, 0, 0]

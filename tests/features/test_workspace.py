@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from bagwise import Bags
+from bagwise.features.distances import Distances
+from bagwise.features.maps import Linear, View
+from bagwise.features.prototypes import prototype_distances, prototypes_without
+from bagwise.features.workspace import Workspace, thinned, thinned_rows
+
+NEGATED = Linear(None, np.array([-1.0]), 0.0)
+
+
+def numbered(*sizes, seed=0):
+    """Each row holds its own position."""
+    return Workspace(Bags(np.arange(sum(sizes), dtype=float)[:, None], sizes), seed)
+
+
+def test_work_is_remembered_by_its_parameters_and_its_workspace():
+    workspace = numbered(10, 10)
+    first = prototype_distances(workspace, "robust", 3)
+    assert prototype_distances(workspace, "robust", 3) is first
+    assert prototype_distances(workspace, "robust", 4).own_width == 4
+    assert prototype_distances(workspace, "robust", 4).source is first.source
+    assert prototype_distances(numbered(10, 10), "robust", 3) is not first
+
+
+def test_random_streams_depend_only_on_the_seed_and_the_purpose():
+    workspace = numbered(1)
+    first, other_purpose, again = (workspace.rng(purpose).random() for purpose in "aba")
+    assert first == again
+    assert len({first, other_purpose, numbered(1, seed=1).rng("a").random()}) == 3
+
+
+@pytest.mark.parametrize("cached", [False, True])
+@pytest.mark.parametrize(("size", "n_sampled"), [(10, 10), (40_000, 29_996)])
+def test_samples_and_pools_are_the_same_from_the_cache(size, n_sampled, cached):
+    workspace, view = numbered(4, size), View(NEGATED, "min")
+    if cached:
+        workspace.mapped(NEGATED)
+    assert np.bincount(workspace.sample_bags).tolist() == [4, n_sampled]
+    assert np.array_equal(-workspace.sample(NEGATED)[:, 0], workspace.sample_positions)
+    assert workspace.pooled([view])[view].tolist() == [[-3], [-3 - size]]
+
+
+@pytest.mark.parametrize(("limit", "sizes"), [(500, [2, 90, 8]), (12, [2, 5, 5]), (1, [1, 1, 1])])
+def test_thinning_keeps_every_bag(limit, sizes):
+    workspace = numbered(2, 90, 8)
+    bags, positions = thinned(workspace, limit)
+    assert bags.sizes.tolist() == np.bincount(workspace.bags.bag_of(positions)).tolist() == sizes
+    assert np.array_equal(-thinned_rows(workspace, limit, NEGATED)[:, 0], positions)
+
+
+def test_prototypes_that_belong_to_held_out_rows_are_dropped():
+    workspace, distances = numbered(3, 3), Distances(None, np.array([[1.0], [4.0]]))
+    held_out = np.array([0, 0, 1, 1, 1, 0], bool)
+    assert prototypes_without(workspace, distances, held_out).tolist() == [True, False]
