@@ -12,7 +12,7 @@ from bagwise.support.errors import BagwiseError
 _QUOTED = "|".join(rf"{mark}[^{mark}\\]*+(?:\\.[^{mark}\\]*+)*+{mark}" for mark in "'\"")
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _DECLARATION = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_FIELD = re.compile(rf"{_QUOTED}|[^,\s](?:[^,\t]*[^,\s])?")
+_FIELD = re.compile(rf"{_QUOTED}|[^,\s]+")
 _WEIGHT = re.compile(r",\s*\{[^{}]{1,40}\}\Z")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _SPARSE_ENTRY = re.compile(rf"[{{,]\s*+(\d+)\s+({_QUOTED}|[^,}}]*)")

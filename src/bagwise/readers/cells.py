@@ -71,6 +71,11 @@ def holds_numbers(column: Column) -> bool:
     return not holds_dates(column)
 
 
+def has_fractions(column: Column) -> bool:
+    cells = pc.cast(column[:_HEAD], pa.string())
+    return holds_numbers(column) and bool(pc.any(_matching(cells, r".*[.,]0*[1-9].*")).as_py())
+
+
 def decimal_mark(columns: Mapping[str, Column]) -> str:
     """The decimal mark that these numeric columns prove, asking the user if it could be either."""
     written = {name: column for name, column in columns.items() if is_text(column)}

@@ -154,6 +154,8 @@ class _Interpretation:
             names = [found] if found else []
         if not names:
             return None, None
+        if (bag := self.reading.columns["bag"]) in names:
+            raise BagwiseError(f"Column {bag!r} cannot be both the bag id and the label.")
         self.taken.update(names)
         self.reading.columns["label"] = ", ".join(names)
         if not options.wants_labels:

@@ -5,7 +5,14 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from bagwise.readers.cells import holds_numbers, is_text, to_categories, to_ids, to_numbers
+from bagwise.readers.cells import (
+    has_fractions,
+    holds_numbers,
+    is_text,
+    to_categories,
+    to_ids,
+    to_numbers,
+)
 from bagwise.readers.grouping import Grouping, varies_within_bags
 from bagwise.readers.names import says
 from bagwise.support.errors import BagwiseError, quoted
@@ -75,7 +82,7 @@ def find_label(
     counts = {name: len(to_categories(cells[name]).levels) for name in steady}
     if cutoff is None:
         most = min(_MAX_CLASSES, max(2, len(grouping.ids) // 2))
-        fitting = [name for name in steady if 2 <= counts[name] <= most]
+        fitting = [n for n in steady if 2 <= counts[n] <= most and not has_fractions(cells[n])]
     else:
         steady = fitting = [n for n in steady if holds_numbers(cells[n]) and counts[n] > 2]
     tiers = (

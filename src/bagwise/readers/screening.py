@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from bagwise.readers.cells import Column, holds_dates, holds_numbers, to_categories
+from bagwise.readers.cells import Column, has_fractions, holds_dates, to_categories
 from bagwise.readers.grouping import Grouping, varies_within_bags
 from bagwise.readers.names import says
 from bagwise.support.arrays import Array
@@ -21,14 +21,9 @@ def why_not_by_name(name: str, column: Column) -> str | None:
         return "folds"
     if says(name, "group", "bag", "instance id") and name.casefold() != "group":
         return "names or ids"
-    if says(name, "id", "counter", "likely bag") and not _has_fractions(column):
+    if says(name, "id", "counter", "likely bag") and not has_fractions(column):
         return "names or ids"
     return None
-
-
-def _has_fractions(column: Column) -> bool:
-    cells = [str(cell).removesuffix(".0") for cell in column[:_HEAD].drop_null().to_pylist()]
-    return holds_numbers(column) and any("." in cell or "," in cell for cell in cells)
 
 
 def why_not_categories(name: str, column: Column, grouping: Grouping) -> str | None:

@@ -1,6 +1,7 @@
 """The bytes and the text of a file, compressed or not."""
 
 import lzma
+import math
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from bagwise.support.errors import BagwiseError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _COMPRESSED = (*_CODECS, ".xz", ".zip")
 
@@ -34,9 +36,9 @@ def open_bytes(path: Path) -> Any:
 
 def decode(content: bytes) -> tuple[str, str]:
     """The text in these bytes, and its encoding."""
-    found = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.9
-    ).best()
+    # Tables look like a mess to the detector, so it only says which encodings are possible.
+    possible = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    found = min(possible, key=lambda match: match.encoding == "cp1252", default=None)
     if found is None:
         raise BagwiseError("it is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(found), found.encoding

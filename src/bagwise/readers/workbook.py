@@ -51,9 +51,9 @@ def _choose_sheet(workbook: Any, sheet: str | None) -> Any:
             raise BagwiseError(
                 f"it has no sheet {sheet!r}, only {quoted(workbook.sheet_names, 12)}."
             )
-        return workbook.get_sheet_by_name(name)
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [workbook.get_sheet_by_name(name) for name in visible]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in visible]
     tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1]
     if not tables:
         raise BagwiseError("none of its sheets holds a table.")
