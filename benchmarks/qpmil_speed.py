@@ -46,11 +46,10 @@ def by_piqp(hessian, linear, constraints, lower, upper):
 
 
 def by_daqp(hessian, linear, constraints, lower, upper):
-    # A slight curvature in τ spares DAQP its proximal iterations.
-    hessian = hessian + np.diag(1e-9 * (hessian.diagonal() == 0))
-    return daqp.solve(
-        hessian, linear, constraints, np.minimum(upper, 1e30), lower, primal_tol=1e-8
-    )[:2]
+    # τ has no curvature. Proximal steps of this size were DAQP's quickest way round that.
+    settings = {"primal_tol": 1e-8, "eps_prox": 1e-4}
+    x = daqp.solve(hessian, linear, constraints, np.minimum(upper, 1e30), lower, **settings)[0]
+    return x, x @ hessian @ x / 2 + linear @ x
 
 
 class ObviousQPMIL(ClassifierMixin, BaseEstimator):
@@ -141,9 +140,8 @@ if __name__ == "__main__":
             solves = pd.DataFrame(map(one_solve, PROBLEMS))
             show("One solve, 250 prototypes, C = 1", solves)
             large = solves[solves["instances"] > 5000]
-            print(
-                f"geometric mean: {geometric_mean(solves['× PIQP']):.1f} × PIQP, and above 5,000 instances {geometric_mean(large['× DAQP']):.1f} × DAQP"
-            )
+            print(f"geometric mean: {geometric_mean(solves['× PIQP']):.1f} × PIQP")
+            print(f"above 5,000 instances: {geometric_mean(large['× DAQP']):.1f} × DAQP")
             fits = pd.DataFrame(map(whole_fit, PROBLEMS))
             show("A whole fit in the paper's configuration", fits, 2)
             print(f"geometric mean: {geometric_mean(fits['ratio']):.1f}")

@@ -26,10 +26,10 @@ def draw_bags(rng):
 
 def measure(fraction):
     model = bw.ALSVM(kernel="linear", C=20, beta=0.5, fraction=fraction, scale=None)
-    labels = np.array([
-        np.sign(model.set_params(random_state=run).fit(*draw_bags(np.random.default_rng([1, run]))).score_instances([TEST_POINTS])[0])
-        for run in range(N_RUNS)
-    ])  # fmt: skip
+    labels = np.empty((N_RUNS, len(TEST_POINTS)))
+    for run in range(N_RUNS):
+        model.set_params(random_state=run).fit(*draw_bags(np.random.default_rng([1, run])))
+        labels[run] = np.sign(model.score_instances([TEST_POINTS])[0])
     variance = labels.var(axis=0).mean()
     bias = ((labels.mean(axis=0) - (2 * is_positive(TEST_POINTS) - 1)) ** 2).mean()
     return [{"r": fraction, "MSE": variance + bias, "variance": variance, "squared bias": bias}]

@@ -27,7 +27,7 @@ class PrecomputedSVC:
         self.kernel, self.members = kernel, members
         self.own = kernel[np.ix_(members, members)]
 
-    def fit(self, weights):
+    def fit(self, weights, leeway=0.0):
         own_weights = weights[:, self.members]
         used = np.flatnonzero(own_weights.any(axis=0))
         gram = self.own if len(used) == len(self.own) else self.own[np.ix_(used, used)]
@@ -43,7 +43,7 @@ class RbfSVC:
         self.rows, self.ambiguous = rows, ambiguous
         self.svc = SVC(C=C, gamma=gamma, tol=TOLERANCE, cache_size=1000)
 
-    def fit(self, weights):
+    def fit(self, weights, leeway=0.0):
         scores = np.zeros(len(self.rows))
         self.svc.fit(self.rows, weights[0] > 0)
         scores[self.ambiguous] = self.svc.decision_function(self.rows[self.ambiguous])

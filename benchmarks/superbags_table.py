@@ -42,11 +42,7 @@ METHODS = {
     "AW superbags": (bw.AWSVM(), KERNELS | SUPERBAGS, KERNELS | {"fraction": [0.5, 0.8]}),
     "AL superbags": (bw.ALSVM(), KERNELS | SUPERBAGS, KERNELS | {"fraction": [0.5, 0.8]}),
     "ALP": (bw.ALPSVM(**PLAIN), KERNELS | SHARES, FEW_KERNELS | SHARES),
-    "ALP superbags": (
-        bw.ALPSVM(),
-        KERNELS | SHARES | {"fraction": [0.5, 0.2]},
-        FEW_KERNELS | SHARES,
-    ),
+    "ALP superbags": (bw.ALPSVM(), KERNELS | SHARES, FEW_KERNELS | SHARES),
 }
 
 

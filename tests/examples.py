@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from bagwise.registry import make_method
+
 
 def planted_bags(n_bags=40, n_features=5, seed=0, shift=4.0):
     """Bags of 3 to 8 noise rows. Every other bag has one row shifted in its first two features."""
@@ -14,3 +16,9 @@ def planted_bags(n_bags=40, n_features=5, seed=0, shift=4.0):
         bags[position][witness, :2] += shift
         instance_y[position][witness] = 1
     return bags, y, instance_y
+
+
+def quick_method(name):
+    """A registered method with its defaults, save that no test waits for a time limit."""
+    method = make_method(name)
+    return method.set_params(max_nodes=0, n_prototypes=10) if name == "mihlsvm" else method

@@ -35,11 +35,45 @@ METHODS = {
     "witness-svm": Method(
         "bagwise.models.superbags.svm:WitnessSVM", "MI-SVM: finds one witness a bag"
     ),
+    "pooled-logistic": Method(
+        "bagwise.models.pooled_logistic:PooledLogistic",
+        "a smooth maximum of instance scores, for rare witnesses",
+    ),
+    "miles": Method(
+        "bagwise.models.rivals.miles:MILES", "a sparse SVM on similarities to all instances"
+    ),
+    "mind": Method("bagwise.models.rivals.mind:MInD", "an SVM on dissimilarities to all bags"),
+    "mifv": Method("bagwise.models.rivals.mifv:MIFV", "an SVM on Fisher vectors"),
+    "emdd": Method("bagwise.models.rivals.emdd:EMDD", "EM-DD: points of high diverse density"),
+    "milis": Method(
+        "bagwise.models.rivals.milis:MILIS", "an SVM on similarities to one instance a bag"
+    ),
+    "mihlsvm": Method(
+        "bagwise.models.rivals.mihlsvm:MIHLSVM", "witnesses chosen by mixed-integer programming"
+    ),
+    "mean-pool": Method(
+        "bagwise.models.rivals.pooling:MeanPool", "logistic regression on each bag's mean"
+    ),
+    "max-pool": Method(
+        "bagwise.models.rivals.pooling:MaxPool", "logistic regression on each bag's maxima"
+    ),
+    "sil": Method("bagwise.models.rivals.sil:SIL", "an SVM on instances with their bags' labels"),
 }
 DEFAULT_METHOD = "qpmil"
 
 TRANSFORMERS = {
     "FillAndEncode": "bagwise.transformers.fill:FillAndEncode",
+    "OnInstances": "bagwise.transformers.instances:OnInstances",
+    **{
+        name: f"bagwise.transformers.embeddings:{name}"
+        for name in (
+            "BagDissimilarities",
+            "FisherVectors",
+            "InstanceSimilarities",
+            "PrototypeDistances",
+            "SummaryStatistics",
+        )
+    },
 }
 
 

@@ -44,7 +44,7 @@ class Scripted:
     def __init__(self, *scores):
         self._scores = cycle(scores)
 
-    def fit(self, weights):
+    def fit(self, weights, leeway=0.0):
         return np.array(next(self._scores), float)
 
 
@@ -131,7 +131,7 @@ def test_the_final_machine_resumes_until_it_converges():
     class Slow:
         n_fits = 0
 
-        def fit(self, weights):
+        def fit(self, weights, leeway=0.0):
             self.n_fits += 1
             self.converged = self.n_fits == 6
             return np.zeros(4)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from bagwise.bags.sources import MatrixSource, Rows, RowSource, as_slice, stack
@@ -69,11 +70,13 @@ class Bags:
         self.offsets = np.concatenate([[0], np.cumsum(self.sizes)])
         self.ids = np.arange(len(self.sizes)) if ids is None else np.asarray(ids)
         self.feature_names = None if feature_names is None else [str(n) for n in feature_names]
-        self.groups = None if groups is None else np.asarray(groups)
+        self.groups: Array | None = None
         self.extras = {name: np.asarray(values) for name, values in (extras or {}).items()}
         self.categories = {name: list(levels) for name, levels in (categories or {}).items()}
         self._source_starts: Array | None = None  # set in views, whose bags lie anywhere
         self._check_structure()
+        if groups is not None:
+            self._set_groups(groups)
 
     def _check_structure(self) -> None:
         if len(self.source.shape) != 2 or self.n_features == 0:
@@ -90,13 +93,15 @@ class Bags:
                 raise BagwiseError(f"These bags need {needed:,} {name}, but {given:,} were given.")
         if (self.sizes < 1).any():
             raise BagwiseError(f"Bag {self.name(int(self.sizes.argmin()))} is empty.")
-        self._check_groups()
 
-    def _check_groups(self) -> None:
-        if self.groups is not None and self.groups.shape != self.shape:
+    def _set_groups(self, groups: ArrayLike) -> None:
+        self.groups = np.asarray(groups)
+        if self.groups.shape != self.shape:
             raise BagwiseError(
                 f"There are {len(self):,} bags, but groups has shape {self.groups.shape}."
             )
+        if (blank := pd.isna(np.asarray(groups, object))).any():  # among text, NaN becomes "nan"
+            raise BagwiseError(f"Bag {self.name(int(blank.argmax()))} has no group.")
 
     @property
     def shape(self) -> tuple[int]:
@@ -231,8 +236,7 @@ class Bags:
     def with_groups(self, groups: ArrayLike) -> "Bags":
         """The same bags in other groups."""
         regrouped = copy.copy(self)
-        regrouped.groups = np.asarray(groups)
-        regrouped._check_groups()
+        regrouped._set_groups(groups)
         return regrouped
 
     def map(

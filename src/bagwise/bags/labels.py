@@ -43,7 +43,7 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
             f"There are {len(bags):,} bags, but y has shape {values.shape}: "
             "give one label a bag, not one an instance."
         )
-    if (blank := np.nonzero(pd.isna(values))[0]).size:
+    if (blank := np.nonzero(pd.isna(np.asarray(y, object)))[0]).size:
         raise BagwiseError(f"Bag {bags.name(blank[0])} has no label (y contains NaN).")
     if values.ndim == 2 and values.shape[1] > 1:
         if not np.isin(values, (0, 1)).all():
@@ -92,7 +92,8 @@ def evident_positive(classes: Array) -> int | None:
 
 def find_class(classes: Array, label: Any) -> int:
     """The position of a class that the user named, perhaps as text on a command line."""
-    for same in (lambda c: c == label, lambda c: str(c).casefold() == str(label).casefold()):
+    text = str(label).casefold()
+    for same in (lambda c: c == label, lambda c: str(c).casefold() in (text, f"{text}.0")):
         if found := [i for i, candidate in enumerate(classes.tolist()) if same(candidate)]:
             return found[0]
     raise BagwiseError(

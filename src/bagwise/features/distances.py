@@ -74,6 +74,14 @@ class Distances(AgainstPoints):
         return self.prepared.distances(rows)
 
 
+@dataclass(frozen=True, eq=False)
+class SquaredDistances(AgainstPoints):
+    """The squared distance to each point, in the points' own precision."""
+
+    def apply(self, rows: Matrix) -> Array:
+        return self.prepared.squared_distances(rows.astype(self.points.dtype, copy=False))
+
+
 @compiled_leaf
 def _complete_squares(products: Array, row_norms: Array, point_norms: Array) -> None:
     zero = products.dtype.type(0)

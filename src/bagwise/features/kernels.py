@@ -24,10 +24,24 @@ class Similarities(AgainstPoints):
     gamma: float
 
     def apply(self, rows: Matrix) -> Array:
-        exponents = self.prepared.squared_distances(rows)
-        exponents *= -self.gamma
-        # Denormal results would slow every later product a hundredfold.
-        return np.asarray(np.exp(np.maximum(exponents, -40, out=exponents), out=exponents))
+        return decay(self.prepared.squared_distances(rows), self.gamma)
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian(RowMap):
+    """exp(−γd²) of distances d in float32, so that kernels can share them with other models."""
+
+    gamma: float
+
+    def apply(self, rows: Array) -> Array:
+        return decay(np.square(rows, dtype=np.float32), self.gamma)
+
+
+def decay(squares: Array, gamma: float) -> Array:
+    """exp(−γ · squares), in place."""
+    squares *= -gamma
+    # Denormal results would slow every later product a hundredfold.
+    return np.asarray(np.exp(np.maximum(squares, -40, out=squares), out=squares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +98,12 @@ def nystroem(
     columns = (
         Products(scaler, landmarks) if gamma is None else Similarities(scaler, landmarks, gamma)
     )
-    among_landmarks = columns.apply(landmarks).astype(np.float64)
-    values, vectors = linalg.eigh(among_landmarks, driver="evd")
+    return whitened(columns, columns.apply(landmarks))
+
+
+def whitened(columns: RowMap, among_landmarks: Array) -> Projection:
+    """Nyström features from a kernel's columns, and its matrix among their landmarks."""
+    values, vectors = linalg.eigh(among_landmarks.astype(np.float64), driver="evd")
     kept = values >= _RANK_FLOOR * values[-1]
     whitening = vectors[:, kept] / np.sqrt(np.maximum(values[kept], np.finfo(np.float32).tiny))
     return Projection(

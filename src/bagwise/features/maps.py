@@ -76,6 +76,20 @@ class WithConstant(RowMap):
         return np.hstack([rows, ones])
 
 
+@dataclass(frozen=True, eq=False)
+class Unchanged(RowMap):
+    def apply(self, rows: Matrix) -> Matrix:
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Squares(RowMap):
+    """Each value squared."""
+
+    def apply(self, rows: Matrix) -> Matrix:
+        return rows.astype(np.float64) ** 2
+
+
 @dataclass(frozen=True)
 class View:
     """One row a bag: a map of its instances, pooled."""

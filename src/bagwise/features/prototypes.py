@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from bagwise.features.components import Components, rotated
 from bagwise.features.distances import Distances
+from bagwise.features.kernels import Gaussian, whitened
 from bagwise.features.kmeans import find_centres
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array
+
+_PLENTY = 500
 
 
 @shared
@@ -16,6 +20,23 @@ def prototype_distances(workspace: Workspace, scale: Scale, n_prototypes: int | 
     n_centres = None if isinstance(n_prototypes, str) else n_prototypes
     centres = find_centres(workspace.sample(scaler), n_centres, workspace.rng("prototypes"))
     return Distances(scaler, centres)
+
+
+@shared
+def prototype_kernel(workspace: Workspace, distances: Distances, gamma: float) -> Gaussian:
+    """The RBF kernel's column for each prototype."""
+    return Gaussian(distances, gamma)
+
+
+@shared
+def kernel_components(workspace: Workspace, distances: Distances, gamma: float) -> Components:
+    """Nyström features of the RBF kernel with the prototypes as landmarks, made uncorrelated."""
+    kernel = prototype_kernel(workspace, distances, gamma)
+    return rotated(workspace, whitened(kernel, kernel.apply(distances.apply(distances.points))))
+
+
+def plenty_of_prototypes(workspace: Workspace) -> int:
+    return min(_PLENTY, max(workspace.bags.n_instances // 2, 2))
 
 
 def prototypes_without(workspace: Workspace, distances: Distances, held_out: Array) -> Array:

@@ -69,9 +69,9 @@ class ColumnStatistics:
 
 @shared
 def fit_scaler(workspace: Workspace, scale: Scale, centred: bool = True) -> Scaler:
-    """Fit one of the scalings. All but None clip to the training range.
+    """Fit one of the scalings. Those that magnify single features also clip them.
 
-    - "standard": each feature to unit variance.
+    - "standard": each feature to unit variance, clipped to its training range.
     - "robust": each feature to equal variance, clipped three deviations from its mean.
     - "uniform": all features by one factor, which keeps the geometry of counts or embeddings.
     - None: no factor. Centring alone changes no distance, and saves its digits in float32.
@@ -79,7 +79,7 @@ def fit_scaler(workspace: Workspace, scale: Scale, centred: bool = True) -> Scal
     bags, columns = workspace.bags, column_statistics(workspace)
     varies = columns.deviation > 0
     lower, upper, factor = columns.lowest, columns.highest, 1.0 * varies
-    if scale is None:
+    if scale in (None, "uniform"):
         factor = np.ones(bags.n_features)
         lower, upper = -np.inf * factor, np.inf * factor
     if scale in ("standard", "robust"):

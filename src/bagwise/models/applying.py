@@ -69,9 +69,9 @@ def scores_and_labels(model: Any, X: Any) -> tuple[Array, Array]:
 
 
 def predict_bags(model: Any, X: Any) -> pd.DataFrame:
-    """One row a bag: its id, predicted label and score.
+    """One row a bag: its id, predicted label and score, and its probability if the model has one.
 
-    With two classes, the score points to the model's positive class.
+    With two classes, the score and the probability point to the model's positive class.
     """
     bags, estimator = as_bags(X), final_estimator(model)
     scores, labels = scores_and_labels(model, bags)
@@ -79,6 +79,10 @@ def predict_bags(model: Any, X: Any) -> pd.DataFrame:
     flipped = scores.ndim == 1 and getattr(estimator, "pos_label_", None) == estimator.classes_[0]
     scores = -scores if flipped else scores
     columns |= named_columns("score", scores, estimator.classes_)
+    if hasattr(estimator, "probabilities_of_scores"):
+        chances = estimator.probabilities_of_scores(scores)
+        chances = chances[:, 1] if scores.ndim == 1 else chances
+        columns |= named_columns("probability", chances, estimator.classes_)
     return pd.DataFrame(columns)
 
 

@@ -7,12 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags.labels import Labels, encode_labels, evident_positive, find_class
 from bagwise.bags.validation import finite
-from bagwise.features.maps import Constant, RowMap, apply_maps, pool_views
+from bagwise.features.embeddings import pooled_batches
+from bagwise.features.maps import Constant, RowMap, apply_maps
 from bagwise.features.workspace import Workspace
 from bagwise.models.learner import BinaryModel, InstanceModel, Learner
 from bagwise.support.arrays import Array, Matrix
@@ -84,14 +86,20 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
 
     def _fit_one_against_rest(self, workspace: Workspace, positive: Array) -> BinaryModel:
         if positive.all() or not positive.any():  # a rare label that these bags never show
-            return InstanceModel(Constant(None, 1.0 if positive.all() else -1.0), "mean")
+            log_odds = float(np.log((positive.sum() + 0.5) / ((~positive).sum() + 0.5)))
+            return InstanceModel(Constant(None, log_odds), "mean")
         return self._learner(workspace, positive).fit()
 
     def decision_function(self, X: Any) -> Array:
         """One score a bag, above zero for `classes_[1]`; or one column a class."""
         bags = finite(self._new_bags(X))
-        pooled = pool_views(bags, [view for model in self.models_ for view in model.views])
-        scores = np.column_stack([model.bag_scores(pooled) for model in self.models_])
+        batches = pooled_batches(bags, [view for model in self.models_ for view in model.views])
+        scores = np.vstack(
+            [
+                np.column_stack([model.bag_scores(each) for model in self.models_])
+                for each in batches
+            ]
+        )
         if self.label_kind_ == "binary":
             return scores[:, 0] if self.pos_label_ == self.classes_[1] else -scores[:, 0]
         return np.asarray(scores / [model.score_unit for model in self.models_])
@@ -130,6 +138,28 @@ class InstanceClassifier(BagClassifier):
         scorers = [model.instance_scorer for model in self.models_]
         scores = bags.map(_SideBySide([scorer for scorer in scorers if scorer])).instances
         return bags.split(scores[:, 0] if self.label_kind_ == "binary" else scores)
+
+
+class ProbabilityClassifier(BagClassifier):
+    """A classifier whose `decision_function` is the logit of a probability."""
+
+    def predict_proba(self, X: Any) -> Array:
+        """One column a class. Rows sum to 1, except for multi-label data."""
+        return self.probabilities_of_scores(self.decision_function(X))
+
+    def probabilities_of_scores(self, scores: Array) -> Array:
+        """What `predict_proba` gives for bags with these values of `decision_function`."""
+        if self.label_kind_ == "multiclass":
+            return np.asarray(softmax(log_expit(scores), axis=1))
+        return np.asarray(expit(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores))
+
+
+class SearchingClassifier(BagClassifier):
+    """A classifier that tells which settings its inner search chose, in `settings_`."""
+
+    @property
+    def settings_(self) -> Any:
+        return self._per_model(lambda model: model.settings)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 from bagwise.bags import Bags
 from bagwise.features.distances import Distances
 from bagwise.features.maps import Linear, Pooled, RowMap, View, WithConstant, weighted_sums
-from bagwise.features.prototypes import prototype_distances, prototypes_without
+from bagwise.features.prototypes import (
+    plenty_of_prototypes,
+    prototype_distances,
+    prototypes_without,
+)
 from bagwise.features.scaling import AUTO_SCALES, Scale, Scaler, column_statistics, fit_scaler
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.base import InstanceClassifier
@@ -35,7 +39,6 @@ from bagwise.support.parameters import (
 )
 
 _C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
-_AUTO_PROTOTYPES = 500
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model
 _ROUNDING = 1e-6  # the share of a score that float32 distances leave in doubt
 _MAX_FEATURES = 10_000  # without prototypes, the solver holds dense rows of this width
@@ -190,7 +193,7 @@ class QPMILLearner(Learner[_Cell]):
         super().__init__(workspace, positive, cells, settings.inner_folds)
         self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
         if settings.n_prototypes == "auto":
-            plenty = min(_AUTO_PROTOTYPES, max(workspace.bags.n_instances // 2, 2))
+            plenty = plenty_of_prototypes(workspace)
             self._n_prototypes = plenty if settings.scale == "auto" else "elbow"
 
     def _features(self, scale: Scale) -> RowMap:

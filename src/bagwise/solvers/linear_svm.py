@@ -33,7 +33,7 @@ class LinearMachine:
     def bias(self) -> float:
         return float(self._weights[-1] * self._constant)
 
-    def fit(self, weights: Array) -> Array:
+    def fit(self, weights: Array, leeway: float = 0.0) -> Array:
         """Take u⁺ and u⁻ as two rows over all instances, and return the scores of all instances."""
         own = weights[:, self._members]
         self.converged = _descend(
@@ -43,7 +43,7 @@ class LinearMachine:
             self._constant,
             np.where(own < NEGLIGIBLE_WEIGHT, 0.0, own),
             self.squared,
-            self._tolerance,
+            max(self._tolerance, leeway),
             self._alphas,
             self._weights,
         )

@@ -20,6 +20,7 @@ from typing import Protocol
 import numpy as np
 
 from bagwise.solvers import projection
+from bagwise.solvers.threshold import balancing_weights, best_cut
 from bagwise.support.arrays import Array
 
 SEPARATION = 1e-6  # the paper's ε
@@ -75,7 +76,7 @@ class Programme:
         self._slack_penalty = slack_penalty
         self._separation, self._tolerance = SEPARATION, _TOLERANCE
         self._signs = np.where(positive, 1.0, -1.0)
-        self._shares = 1 / np.where(positive, positive.sum(), (~positive).sum())
+        self._shares = balancing_weights(positive)
         self._direction = (self._signs * self._shares) @ bag_means
         self._tau_weight = _TAU_WEIGHT * (
             float(np.linalg.norm(bag_means) / len(positive) ** 0.5) or 1
@@ -249,7 +250,7 @@ class Programme:
             return float(low + high) / 2
         if self._slack_penalty > 0:
             return self._tau(C)
-        return _best_cut(bag_scores, self._signs * self._shares) + self._separation / 2
+        return best_cut(bag_scores, self._positive) + self._separation / 2
 
     def _dual_objective(self, C: float) -> float:
         """A lower bound on the objective, from the multipliers alone."""
@@ -266,10 +267,3 @@ class Programme:
             + min(on_bags @ self._signs, 0)  # the least over 0 ≤ τ ≤ 1
         )
         return float(C * linear - C**2 * (pulled @ pulled) / 2)
-
-
-def _best_cut(scores: Array, gains: Array) -> float:
-    """The cut between two neighbouring scores that leaves the largest total gain above it."""
-    levels, level_of = np.unique(scores, return_inverse=True)
-    lowest_lost = int(np.cumsum(np.bincount(level_of, gains)).argmin())
-    return float(levels[lowest_lost : lowest_lost + 2].mean())

@@ -19,13 +19,17 @@ from bagwise.support.threads import thread_map
 _COOLING = 2 / 3
 _FROZEN = 0.05  # in units of C: below this temperature, annealing gives way to hard labels
 _SETTLED = 0.02  # the largest change in any probability
+_MAX_LEEWAY = 0.2  # in margins
 _MAX_RESUMES = 20
 _THREADED_FROM = 2_000  # instances; on fewer, a round is over before threads have started
 
 
 class Machine(Protocol):
-    def fit(self, weights: Array) -> Array:
-        """Train on the weights of positive and negative loss (two rows); score all instances."""
+    def fit(self, weights: Array, leeway: float = 0.0) -> Array:
+        """Train on the weights of positive and negative loss (two rows); score all instances.
+
+        The scores may be off by `leeway`, if that is quicker.
+        """
 
 
 AnyMachine = TypeVar("AnyMachine", bound=Machine)
@@ -127,11 +131,12 @@ class Alternation(Generic[AnyMachine]):
             )
         return np.ones(len(self._ambiguous))
 
-    def step(self, labels: Array, temperature: float) -> Array:
+    def step(self, labels: Array, temperature: float, leeway: float = 0.0) -> Array:
         """Train every superbag's machine on these labels, and infer new ones."""
         scheme, weights = self._scheme, self._weigh(labels)
         spread = thread_map if weights.shape[1] >= _THREADED_FROM else map
-        scores = np.array(list(spread(lambda m: m.fit(weights)[self._ambiguous], self.machines)))
+        fits = spread(lambda machine: machine.fit(weights, leeway)[self._ambiguous], self.machines)
+        scores = np.array(list(fits))
         terms = (scheme.C * scheme.loss(scores), scheme.C * scheme.loss(-scores), scores)
         evidence = Evidence(*((self._say * term).sum(axis=0) for term in terms))
         return scheme.rule(evidence, self._bags, temperature)
@@ -142,7 +147,9 @@ class Alternation(Generic[AnyMachine]):
         start = next(schedule)
         labels, seen, reason, n_rounds = self.first_labels(start), set(), "max_rounds", 0
         for temperature in chain([start], schedule):
-            previous, labels = labels, self.step(labels, temperature)
+            # Warm labels are blurred by the temperature, so they cannot use exact scores.
+            leeway = min(temperature / self._scheme.C, _MAX_LEEWAY)
+            previous, labels = labels, self.step(labels, temperature, leeway)
             n_rounds += 1
             if temperature == 0:
                 settled = np.abs(labels - previous).max() < _SETTLED

@@ -48,14 +48,14 @@ class KernelMachine:
         """Each member's weight in f."""
         return np.asarray(self._betas.sum(axis=0))
 
-    def fit(self, weights: Array) -> Array:
+    def fit(self, weights: Array, leeway: float = 0.0) -> Array:
         """Take u⁺ and u⁻ as two rows over all instances, and return f + b for all instances."""
         self.bias, self.converged = _fit(
             self._kernel,
             self.members,
             weights,
             self.squared,
-            self._tolerance,
+            max(self._tolerance, leeway),
             self._betas,
             self._outputs,
         )

@@ -3,12 +3,20 @@
 from bagwise.registry import METHODS, TRANSFORMERS
 
 _PARTS = {
-    "bagwise.features.distances": ["Distances"],
-    "bagwise.features.kernels": ["Products", "Similarities"],
-    "bagwise.features.maps": ["Constant", "Linear", "View", "WithConstant"],
+    "bagwise.features.distances": ["Distances", "SquaredDistances"],
+    "bagwise.features.embeddings": ["Embedding", "Statistics"],
+    "bagwise.features.fisher": ["FisherEmbedding", "MixtureGradients"],
+    "bagwise.features.kernels": ["Gaussian", "Products", "Projection", "Similarities"],
+    "bagwise.features.maps": ["Constant", "Linear", "Squares", "Unchanged", "View", "WithConstant"],
+    "bagwise.features.neighbours": ["BagDistances", "NearestSimilarities"],
     "bagwise.features.scaling": ["Scaler"],
+    "bagwise.models.embedded": ["ConceptModel", "EmbeddingModel"],
     "bagwise.models.learner": ["InstanceModel"],
+    "bagwise.models.pooled_logistic": ["SoftMaximumModel"],
     "bagwise.models.qpmil": ["QPMILModel"],
+    "bagwise.models.rivals.emdd": ["ConceptProbabilities"],
+    "bagwise.models.rivals.mihlsvm": ["MIHLSVMModel"],
+    "bagwise.solvers.mihlsvm": ["MixedSolution"],
     "bagwise.models.superbags.base": ["SuperbagModel"],
     "bagwise.models.training": ["BagPipeline"],
     "bagwise.solvers.qpmil": ["Solution"],

@@ -24,6 +24,15 @@ def budget() -> int:
     return int(text) * 10**6
 
 
+def require(n_bytes: int, work: str, advice: str) -> None:
+    """Refuse work that cannot be done within the budget, before anything is allocated for it."""
+    if n_bytes > budget():
+        raise BagwiseError(
+            f"{work} needs {n_bytes / 1e9:.3g} GB, above the budget of {budget() / 1e9:.3g} GB; "
+            f"{advice}, or raise BAGWISE_MEMORY_MB."
+        )
+
+
 def allocate(shape: tuple[int, int], dtype: DTypeLike) -> Array | None:
     """An empty array that counts against the budget while it lives, or None if there is no room."""
     n_bytes = shape[0] * shape[1] * np.dtype(dtype).itemsize

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
@@ -36,15 +37,18 @@ def whole(least: int) -> Rule:
     )
 
 
-def searchable(rule: Rule) -> Rule:
-    """One value, a list of them for the inner search, or "auto" for the usual list."""
-    several = Rule(
-        "a list of such values",
+def several(rule: Rule) -> Rule:
+    return Rule(
+        f"a list whose items are {rule.description}",
         lambda value: (
             isinstance(value, list | tuple) and bool(value) and all(map(rule.accepts, value))
         ),
     )
-    return rule | several | AUTO
+
+
+def searchable(rule: Rule) -> Rule:
+    """One value, a list of them for the inner search, or "auto" for the usual list."""
+    return rule | Rule("a list of such values", several(rule).accepts) | AUTO
 
 
 def _number(description: str, within: Callable[[float], bool]) -> Rule:
@@ -57,7 +61,8 @@ NOT_NEGATIVE = _number("a number of at least 0", lambda value: 0 <= value < np.i
 SHARE = _number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
 BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 FRACTION = _number("a number from 0 to 1", lambda value: 0 <= value <= 1)
-SCALE = searchable(one_of("standard", "robust", "uniform", None))
+ONE_SCALE = one_of("standard", "robust", "uniform", None)
+SCALE = searchable(ONE_SCALE)
 SEED = (
     whole(0) | one_of(None) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
 )
@@ -69,6 +74,12 @@ def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
             raise BagwiseError(
                 f"{type(estimator).__name__}'s {name} must be {rule.description}, not {value!r}."
             )
+
+
+def grid(cell: Any, estimator: object, when_auto: Mapping[str, tuple[Any, ...]]) -> list[Any]:
+    """Every combination of the candidates for the fields of the named tuple `cell`."""
+    axes = [candidates(getattr(estimator, name), when_auto[name]) for name in cell._fields]
+    return [cell(*values) for values in product(*axes)]
 
 
 def candidates(value: Any, when_auto: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -48,8 +48,9 @@ class BagEstimator(BaseEstimator):
             as_bags(X), self.n_features_in_, getattr(self, "feature_names_in_", None)
         )
 
-    def _workspace(self, bags: Bags, groups: ArrayLike | None = None) -> Workspace:
+    def _seed(self) -> int:
         seed = getattr(self, "random_state", 0)
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
-        return Workspace(finite(bags if groups is None else bags.with_groups(groups)), int(seed))
+        return int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
+
+    def _workspace(self, bags: Bags, groups: ArrayLike | None = None) -> Workspace:
+        return Workspace(finite(bags if groups is None else bags.with_groups(groups)), self._seed())

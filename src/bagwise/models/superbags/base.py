@@ -5,17 +5,17 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Bags
-from bagwise.features.maps import RowMap
+from bagwise.bags.pooling import pool
+from bagwise.features.maps import Pooled, RowMap
 from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace, thinned
-from bagwise.models.base import InstanceClassifier
+from bagwise.models.base import InstanceClassifier, SearchingClassifier
 from bagwise.models.learner import InstanceModel, Learner
 from bagwise.selection.folds import Fold
 from bagwise.solvers.label_rules import (
@@ -33,6 +33,7 @@ from bagwise.solvers.superbags import (
     draw_superbags,
     has_converged,
 )
+from bagwise.solvers.threshold import balanced_accuracy, best_cut
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
     AUTO,
@@ -44,6 +45,7 @@ from bagwise.support.parameters import (
     SHARE,
     Rule,
     candidates,
+    grid,
     searchable,
     whole,
 )
@@ -51,6 +53,7 @@ from bagwise.support.parameters import (
 _START_TEMPERATURE = 10.0  # in units of C, as in the paper
 _SHARE_PENALTY = 10.0  # in units of C: with less, the share is not reached
 _MAX_INSTANCES = 200_000
+_WORTH_MOVING = 0.1  # the gain in balanced accuracy on the training bags
 _CONSTANT_SPAN = 0.01  # of instance scores, in margins; less is the solver's noise around w = 0
 
 
@@ -78,6 +81,7 @@ _GRID: dict[str, tuple[Any, ...]] = {
 
 @dataclass(frozen=True)
 class SuperbagModel(InstanceModel):
+    threshold: float
     settings: dict[str, Any]
     labels: Array  # of the training instances; -1 for those left out of training
     sizes: Array  # of the training bags
@@ -85,8 +89,11 @@ class SuperbagModel(InstanceModel):
     stop_reason: str
     rank: int | None  # of the kernel's approximation, if there is one
 
+    def bag_scores(self, pooled: Pooled) -> Array:
+        return super().bag_scores(pooled) - self.threshold
 
-class SuperbagEstimator(InstanceClassifier):
+
+class SuperbagEstimator(InstanceClassifier, SearchingClassifier):
     """A subclass takes some of the parameters below; the values here stand in for the others."""
 
     rule: str
@@ -133,8 +140,8 @@ class SuperbagEstimator(InstanceClassifier):
         return self._per_model(lambda model: model.stop_reason)
 
     @property
-    def settings_(self) -> Any:
-        return self._per_model(lambda model: model.settings)
+    def threshold_(self) -> Any:
+        return self._per_model(lambda model: model.threshold)
 
     @property
     def n_instances_used_(self) -> Any:
@@ -147,10 +154,8 @@ class SuperbagLearner(Learner[Setting]):
     rank: int | None = None
 
     def __init__(self, workspace: Workspace, positive: Array, estimator: SuperbagEstimator) -> None:
-        axes = [candidates(getattr(estimator, name), _GRID[name]) for name in Setting._fields]
-        super().__init__(
-            workspace, positive, [Setting(*cell) for cell in product(*axes)], estimator.inner_folds
-        )
+        cells = grid(Setting, estimator, _GRID)
+        super().__init__(workspace, positive, cells, estimator.inner_folds)
         self.estimator = estimator
         self.max_instances = candidates(estimator.max_instances, (_MAX_INSTANCES,))[0]
 
@@ -181,10 +186,14 @@ class SuperbagLearner(Learner[Setting]):
 
     def validate(self, fold: Fold) -> dict[Setting, Array]:
         outcomes = ((cell, self.run(cell, fold.train)) for cell in self.cells)
-        return {
-            cell: np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])[fold.test]
+        highest = {
+            cell: np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
             for cell, outcome in outcomes
             if not is_constant(outcome)
+        }
+        return {
+            cell: scores[fold.test] - _threshold(scores[fold.train], self.positive[fold.train])
+            for cell, scores in highest.items()
         }
 
     def fit_best(self, ranking: Sequence[Setting]) -> SuperbagModel:
@@ -193,9 +202,14 @@ class SuperbagLearner(Learner[Setting]):
         _warn_if_unsound(outcome)
         labels = np.full(bags.n_instances, -1, np.int8)
         labels[thinned(self.workspace, self.max_instances)[1]] = outcome.labels >= 0.5
+        scorer = self.scorer(cell, outcome.machine)
+        highest = np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
+        if self.bags.n_instances < bags.n_instances:  # a whole bag reaches higher than its sample
+            highest = pool(bags.map(scorer), "max")[:, 0]
         return SuperbagModel(
-            scorer=self.scorer(cell, outcome.machine),
+            scorer=scorer,
             pooling="max",
+            threshold=_threshold(highest, self.positive),
             settings=self.settings(cell, outcome.machine),
             labels=labels,
             sizes=bags.sizes,
@@ -223,6 +237,16 @@ class SuperbagLearner(Learner[Setting]):
             return partial(all_labels, min_share=self.estimator.min_share)
         [penalty] = candidates(self.estimator.share_penalty, (_SHARE_PENALTY * cell.C,))
         return partial(all_labels_with_prior, share=cell.positive_share, penalty=penalty)
+
+
+def _threshold(highest: Array, positive: Array) -> float:
+    """The classifier's own zero, unless that plainly fails on the training bags.
+
+    It does when the labels assume more witnesses than there are: every bag then has a positive.
+    """
+    cut = best_cut(highest, positive)
+    gain = balanced_accuracy(highest - cut, positive) - balanced_accuracy(highest, positive)
+    return cut if gain > _WORTH_MOVING else 0.0
 
 
 def is_constant(outcome: Outcome[Any]) -> bool:

@@ -95,7 +95,7 @@ class _WrappedMachine:
     def __init__(self, template: Any, rows: Matrix, members: Array) -> None:
         self.classifier, self._rows, self._members = clone(template), rows, members
 
-    def fit(self, weights: Array) -> Array:
+    def fit(self, weights: Array, leeway: float = 0.0) -> Array:
         # An instance with a soft label appears twice, once in each class.
         sides, places = np.nonzero(weights[:, self._members] >= NEGLIGIBLE_WEIGHT)
         rows = self._members[places]

@@ -1,0 +1,103 @@
+"""Linear classifiers on one vector a bag."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bagwise.features.embeddings import Embedding
+from bagwise.features.kernels import kernel_matrix
+from bagwise.features.maps import Linear, Pooled, RowMap, View
+from bagwise.features.workspace import Workspace, shared
+from bagwise.models.learner import BinaryModel, Learner
+from bagwise.selection.folds import Fold
+from bagwise.solvers.svm import KernelMachine
+from bagwise.support import memory
+from bagwise.support.arrays import Array
+
+_TOLERANCE = 1e-2
+
+
+@dataclass(frozen=True)
+class EmbeddingModel(BinaryModel):
+    embedding: Embedding
+    weights: Array
+    bias: float
+    settings: dict[str, Any]
+
+    @property
+    def views(self) -> Sequence[View]:
+        return self.embedding.views
+
+    def bag_scores(self, pooled: Pooled) -> Array:
+        return np.asarray(self.embedding.vectors(pooled) @ self.weights + self.bias)
+
+
+@dataclass(frozen=True)
+class ConceptModel(EmbeddingModel):
+    """Weighs a bag's nearness to some points. An instance scores as a bag of it alone would."""
+
+    @cached_property
+    def instance_scorer(self) -> RowMap:
+        return Linear(self.views[0].rows, self.weights, self.bias)
+
+
+def concept_model(nearness: RowMap, weights: Array, bias: float, cell: Any) -> ConceptModel:
+    return ConceptModel(Embedding((View(nearness, "max"),)), weights, float(bias), cell._asdict())
+
+
+def label_weights(positive: Array, training: Array, C: float) -> Array:
+    """The weights of positive and negative loss that a machine takes, for these training bags."""
+    weights = np.zeros((2, len(positive)))
+    weights[1 - positive[training], training] = C
+    return weights
+
+
+class EmbeddingSVMLearner(Learner[Any]):
+    """A linear SVM on whichever embedding a cell asks for. Every cell has a `C`."""
+
+    @abstractmethod
+    def embedding(self, cell: Any) -> Embedding: ...
+
+    def prepare(self) -> None:
+        for cell in self.cells:
+            _bag_kernel(self.workspace, self.embedding(cell))
+
+    def validate(self, fold: Fold) -> dict[Any, Array]:
+        machines: dict[Embedding, KernelMachine] = {}
+        scores = {}
+        for cell in sorted(self.cells, key=lambda cell: cell.C):  # each starts from the last
+            if (embedding := self.embedding(cell)) not in machines:
+                machines[embedding] = self._machine(embedding, fold.train)
+            weights = label_weights(self.positive, fold.train, cell.C)
+            scores[cell] = machines[embedding].fit(weights)[fold.test]
+        return scores
+
+    def fit_best(self, ranking: Sequence[Any]) -> EmbeddingModel:
+        cell, everything = ranking[0], np.arange(len(self.positive))
+        machine = self._machine(embedding := self.embedding(cell), everything)
+        machine.fit(label_weights(self.positive, everything, cell.C))
+        vectors = embedding.of_training_bags(self.workspace)
+        centre, factor = normalisation(vectors)
+        weights = factor**2 * (machine.coefficients @ (vectors - centre))
+        return EmbeddingModel(embedding, weights, machine.bias - centre @ weights, cell._asdict())
+
+    def _machine(self, embedding: Embedding, training: Array) -> KernelMachine:
+        return KernelMachine(_bag_kernel(self.workspace, embedding), training, True, _TOLERANCE)
+
+
+@shared
+def _bag_kernel(workspace: Workspace, embedding: Embedding) -> Array:
+    n_bags = len(workspace.bags)
+    memory.require(4 * n_bags**2, f"An SVM on {n_bags:,} bags", "use AutoMIL or QPMIL")
+    vectors = embedding.of_training_bags(workspace)
+    centre, factor = normalisation(vectors)
+    return kernel_matrix((vectors - centre) * factor, None)
+
+
+def normalisation(vectors: Array) -> tuple[Array, float]:
+    """The centre, and one factor that gives a total variance of 1, so that C suits any units."""
+    return vectors.mean(axis=0), 1 / (float(np.sqrt(vectors.var(axis=0).sum())) or 1.0)

@@ -1,0 +1,125 @@
+"""EM-DD: diverse density by expectation maximisation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bagwise.features.components import dense_features
+from bagwise.features.kernels import decay
+from bagwise.features.maps import RowMap
+from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.workspace import Workspace, thinned, thinned_rows
+from bagwise.models.base import InstanceClassifier, SearchingClassifier
+from bagwise.models.embedded import ConceptModel, concept_model
+from bagwise.models.learner import Learner
+from bagwise.selection.folds import Fold
+from bagwise.solvers.diverse_density import find_concepts, weighted_squares
+from bagwise.solvers.threshold import best_cut
+from bagwise.support.arrays import Array
+from bagwise.support.parameters import SCALE, SEED, Rule, grid, whole
+
+_MAX_STEPS = 10  # of L-BFGS in one M step; more only fit the instances of that round
+
+
+class EMDD(InstanceClassifier, SearchingClassifier):
+    """Finds points that are near every positive bag and far from the rest (Zhang and Goldman).
+
+    A bag's score is the mean, over the best concepts found, of its most probable instance's
+    probability, less a threshold that is chosen on the training bags.
+
+    Parameters
+    ----------
+    n_starts : int
+        How many instances of positive bags to start from.
+    n_concepts : int
+        How many of the concepts found to average, those of the highest diverse density first.
+    max_rounds : int
+    scale : "standard", "robust", "uniform" or None; a list, or "auto", for the inner search
+    max_instances : int
+        Beyond this many, training sees a fair sample of each bag.
+    inner_folds, pos_label, random_state
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "n_starts": whole(1),
+        "n_concepts": whole(1),
+        "max_rounds": whole(1),
+        "scale": SCALE,
+        "max_instances": whole(1),
+        "inner_folds": whole(2),
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_starts: int = 40,
+        n_concepts: int = 20,
+        max_rounds: int = 10,
+        scale: Any = "robust",
+        max_instances: int = 50_000,
+        inner_folds: int = 3,
+        pos_label: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
+        return _Learner(workspace, positive, self)
+
+
+@dataclass(frozen=True, eq=False)
+class ConceptProbabilities(RowMap):
+    centres: Array
+    scales: Array
+
+    def apply(self, rows: Array) -> Array:
+        return decay(weighted_squares(rows, self.centres, self.scales), 1.0)
+
+
+class _Cell(NamedTuple):
+    scale: Scale
+
+
+class _Learner(Learner[_Cell]):
+    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
+        cells = grid(_Cell, estimator, {"scale": AUTO_SCALES})
+        super().__init__(workspace, positive, cells, estimator.inner_folds)
+        self._estimator = estimator
+
+    def _rows(self, cell: _Cell) -> Array:
+        features = dense_features(self.workspace, cell.scale)
+        return np.asarray(thinned_rows(self.workspace, self._estimator.max_instances, features))
+
+    def prepare(self) -> None:
+        for cell in self.cells:
+            self._rows(cell)
+
+    def validate(self, fold: Fold) -> dict[_Cell, Array]:
+        return {cell: self._fit(cell, fold.train)[1][fold.test] for cell in self.cells}
+
+    def fit_best(self, ranking: Sequence[_Cell]) -> ConceptModel:
+        return self._fit(ranking[0], np.arange(len(self.positive)))[0]
+
+    def _fit(self, cell: _Cell, training: Array) -> tuple[ConceptModel, Array]:
+        """The model, and its scores of all bags."""
+        estimator, rows, positive = self._estimator, self._rows(cell), self.positive[training]
+        bags = thinned(self.workspace, estimator.max_instances)[0]
+        own, candidates = bags[training], bags[training].rows_of(np.flatnonzero(positive))
+        starts = self.workspace.rng("starts").permutation(candidates)[: estimator.n_starts]
+        centres, scales, losses = find_concepts(
+            rows[bags.rows_of(training)],
+            own.offsets,
+            positive,
+            starts,
+            estimator.max_rounds,
+            _MAX_STEPS,
+        )
+        best = np.argsort(losses, kind="stable")[: estimator.n_concepts]
+        features = dense_features(self.workspace, cell.scale)
+        concepts = ConceptProbabilities(features, centres[best], scales[best])
+        scores = np.maximum.reduceat(concepts.apply(rows), bags.offsets[:-1]).mean(axis=1)
+        cut = best_cut(scores[training], positive)
+        return concept_model(concepts, np.full(len(best), 1 / len(best)), -cut, cell), scores - cut

@@ -1,0 +1,124 @@
+"""MIHLSVM: a linear SVM whose witnesses are chosen by mixed-integer programming."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bagwise.features.components import dense_features
+from bagwise.features.maps import Linear
+from bagwise.features.prototypes import prototype_distances
+from bagwise.features.workspace import Workspace
+from bagwise.models.base import InstanceClassifier
+from bagwise.models.learner import InstanceModel, Learner
+from bagwise.models.superbags.svm import WitnessSVM
+from bagwise.selection.folds import Fold
+from bagwise.solvers.mihlsvm import MixedSolution, import_scip, solve_mihlsvm
+from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError
+from bagwise.support.parameters import ONE_SCALE, POSITIVE, SEED, Rule, one_of, whole
+
+_MAX_INSTANCES = 15_000
+
+
+class MIHLSVM(InstanceClassifier):
+    """The hinge-loss SVM of Poursaeidi and Kundakcioglu, on SCIP (the extra `miqp`).
+
+    The search starts from `WitnessSVM`'s solution, and on all but tiny data ends at a limit. If
+    that is the time limit, the result depends on the machine. It takes up to 15,000 instances.
+
+    Parameters
+    ----------
+    C : float
+    n_prototypes : int, "elbow" or None
+        The features are distances to this many k-means centres, as in `QPMIL`, or as given.
+    scale : "standard", "robust", "uniform" or None
+    time_limit : float
+        SCIP's seconds for one class.
+    max_nodes : int or None
+        Of the branch-and-bound tree.
+    pos_label, random_state
+
+    Attributes
+    ----------
+    solution_ : the weights, bias, objective, status and the relative gap that remains.
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "C": POSITIVE,
+        "n_prototypes": one_of("elbow", None) | whole(1),
+        "scale": ONE_SCALE,
+        "time_limit": POSITIVE,
+        "max_nodes": whole(0) | one_of(None),
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        n_prototypes: int | str | None = "elbow",
+        scale: str | None = "standard",
+        time_limit: float = 60.0,
+        max_nodes: int | None = None,
+        pos_label: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
+        import_scip()
+        if workspace.bags.n_instances > _MAX_INSTANCES:
+            raise BagwiseError(
+                f"MIHLSVM takes at most {_MAX_INSTANCES:,} instances, not "
+                f"{workspace.bags.n_instances:,}; WitnessSVM solves the like by alternation."
+            )
+        return _Learner(workspace, positive, self)
+
+    @property
+    def solution_(self) -> Any:
+        return self._per_model(lambda model: model.solution)
+
+
+@dataclass(frozen=True)
+class MIHLSVMModel(InstanceModel):
+    solution: MixedSolution
+
+
+class _Learner(Learner[None]):
+    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
+        super().__init__(workspace, positive, [None], n_folds=3)
+        self._estimator = estimator
+        self._features = (
+            dense_features(workspace, estimator.scale)
+            if estimator.n_prototypes is None
+            else prototype_distances(workspace, estimator.scale, estimator.n_prototypes)
+        )
+        self._bags = workspace.mapped(self._features)
+
+    def _start(self, training: Array) -> WitnessSVM:
+        svm = WitnessSVM(kernel="linear", C=self._estimator.C, scale=None, approximate=False)
+        return svm.fit(self._bags[training], self.positive[training])
+
+    def validate(self, fold: Fold) -> dict[None, Array]:
+        """The starting solution is enough to tell which class holds the witnesses."""
+        return {None: self._start(fold.train).decision_function(self._bags[fold.test])}
+
+    def fit_best(self, ranking: Sequence[None]) -> MIHLSVMModel:
+        estimator, rows = self._estimator, self._bags.instances.astype(np.float64)
+        plane: Any = self._start(np.arange(len(self._bags))).models_[0].instance_scorer
+        centre = plane.source.centre  # centred rows keep the programme's bias small
+        nodes = -1 if estimator.max_nodes is None else estimator.max_nodes
+        solution = solve_mihlsvm(
+            rows - centre,
+            self._bags.offsets,
+            self.positive,
+            estimator.C,
+            (plane.weights.astype(np.float64), plane.bias),
+            {"time": estimator.time_limit, "nodes": nodes},
+        )
+        solution = replace(solution, bias=float(solution.bias - centre @ solution.weights))
+        return MIHLSVMModel(
+            Linear(self._features, solution.weights, solution.bias), "max", solution
+        )

@@ -1,0 +1,76 @@
+"""MILES: multiple-instance learning via embedded instance selection."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bagwise.features.neighbours import MAX_REFERENCES
+from bagwise.features.scaling import AUTO_SCALES
+from bagwise.features.workspace import Workspace
+from bagwise.models.rivals.similarities import (
+    Cell,
+    Selection,
+    SimilarityClassifier,
+    SimilarityLearner,
+)
+from bagwise.solvers.sparse_svm import SparseMachine
+from bagwise.solvers.threshold import balancing_weights
+from bagwise.support.arrays import Array
+
+_TOLERANCE = 0.05  # on the slope of the loss, which is at most 1 at the optimum
+
+
+class MILES(SimilarityClassifier):
+    """An L1-penalised SVM on a bag's similarity to every training instance (Chen, Bi and Wang).
+
+    `C`, `gamma` and `scale` also take a list, or "auto", for the inner search.
+
+    Parameters
+    ----------
+    C : float
+        The mean weight of a bag's squared hinge loss against ‖w‖₁. The classes weigh the same.
+    gamma : float, "medium", "wide" or "narrow"
+        Of exp(−γd²), where d is the distance to the bag's nearest instance. The names stand for
+        1, ¼ and 4 over the mean of d².
+    scale : "standard", "robust", "uniform" or None
+    max_instances : int
+        Beyond this many, the candidates are a fair sample of the training instances.
+    inner_folds, pos_label, random_state
+    """
+
+    def __init__(
+        self,
+        *,
+        C: Any = "auto",
+        gamma: Any = "medium",
+        scale: Any = "auto",
+        max_instances: int = MAX_REFERENCES,
+        inner_folds: int = 3,
+        pos_label: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
+        return _Learner(workspace, positive, self)
+
+
+class _Learner(SimilarityLearner):
+    auto_grid: ClassVar[Mapping[str, tuple[Any, ...]]] = {
+        "scale": AUTO_SCALES,
+        "gamma": ("medium", "wide", "narrow"),
+        "C": (1.0, 0.2, 5.0),
+    }
+
+    def select(self, path: Sequence[Cell], training: Array) -> list[Selection]:
+        allowed = np.zeros(self.references.n_instances, bool)
+        allowed[self.references.rows_of(training)] = True
+        shares = np.zeros(len(self.positive))
+        shares[training] = len(training) / 2 * balancing_weights(self.positive[training])
+        machine = SparseMachine(self.similarities(path[0]), self.positive, allowed, _TOLERANCE)
+        selections = []
+        for cell in path:
+            machine.fit(cell.C * shares)
+            selections.append(Selection(machine.support, machine.coefficients, machine.bias))
+        return selections

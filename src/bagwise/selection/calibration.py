@@ -1,0 +1,36 @@
+"""Turn out-of-fold scores into log-odds."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from bagwise.support.arrays import Array
+
+_LEAST_SLOPE = 0.01  # a deviation of the scores; keeps their order even where they fit no better
+
+
+def calibrate(scores: Array, positive: Array) -> tuple[float, float]:
+    """A positive slope and an intercept, by Platt's (1999) method. NaN scores are left out.
+
+    Its softened targets keep probabilities away from 0 and 1 when few bags are all ranked rightly.
+    """
+    known = ~np.isnan(scores)
+    scores, positive = scores[known], positive[known]
+    n_positive, n_negative = positive.sum(), (~positive).sum()
+    targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
+    centre, spread = scores.mean(), scores.std() or 1.0
+    design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
+
+    def loss(line: Array) -> tuple[float, Array]:
+        logits = design @ line
+        gradient = (expit(logits) - targets) @ design / len(design)
+        return float(np.mean(np.logaddexp(0, logits) - targets * logits)), gradient
+
+    bounds = [(_LEAST_SLOPE, None), (None, None)]
+    slope, intercept = minimize(loss, [1, 0], jac=True, bounds=bounds, tol=1e-10).x
+    return float(slope / spread), float(intercept - slope * centre / spread)
+
+
+def balancing_shift(positive: Array, class_weight: str | None) -> float:
+    """What log-odds gain if, with "balanced", the two classes are taken to be equally common."""
+    return float(np.log((~positive).sum() / positive.sum())) if class_weight else 0.0

@@ -1,0 +1,65 @@
+"""Apply an ordinary scikit-learn transformer to the instances of bags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin, clone
+
+from bagwise.bags import Bags
+from bagwise.bags.sampling import fair_sample
+from bagwise.support.arrays import Matrix
+from bagwise.support.parameters import SEED, Rule, whole
+from bagwise.transformers.base import BagEstimator
+
+
+class OnInstances(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Bags in, bags out: fit `transformer` on instances, and apply it to each of them.
+
+    Parameters
+    ----------
+    transformer : transformer of single rows, such as `PCA(64)`
+        If `fit` is given labels, it gets each instance's bag label.
+    max_instances : int
+        Beyond this many, it is fitted on a fair sample.
+    random_state
+
+    Attributes
+    ----------
+    transformer_ : the fitted copy.
+    """
+
+    transformer: Any
+    max_instances: int
+    _rules: ClassVar[Mapping[str, Rule]] = {"max_instances": whole(1), "random_state": SEED}
+
+    def __init__(
+        self, transformer: Any, *, max_instances: int = 100_000, random_state: Any = 0
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        bags = self._training_bags(X)
+        rows = fair_sample(bags, self.max_instances, np.random.default_rng(self._seed()))
+        labels = None if y is None else np.asarray(y)[bags.bag_of(rows)]
+        self.transformer_ = clone(self.transformer).fit(_own(bags.take(rows)), labels)
+        return self
+
+    def transform(self, X: Any) -> Bags:
+        """Bags with the same ids, groups and extras."""
+        bags = self._new_bags(X)
+        return bags.map(_Transform(self.transformer_)).cached()
+
+
+@dataclass(frozen=True)
+class _Transform:
+    transformer: Any
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        return self.transformer.transform(_own(rows))
+
+
+def _own(rows: Matrix) -> Matrix:
+    """A copy, since a transformer with `copy=False` would write to the user's data."""
+    return rows.copy()
