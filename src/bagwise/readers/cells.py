@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bagwise.readers.grouping import Coded, whole_if_possible
+from bagwise.readers.matrix import Arena
 from bagwise.support.errors import BagwiseError
 from bagwise.support.spreadsheets import unescape
 
@@ -37,6 +38,7 @@ class Table:
     has_header: bool = True  # without one, the columns are named "1", "2" and so on
     categorical: Sequence[str] = ()  # declared so by the source, even if they look like numbers
     unusable: Sequence[str] = ()  # left out for holding neither numbers nor text
+    arena: Arena | None = None
 
 
 def is_text(column: Column) -> bool:
@@ -47,16 +49,16 @@ def _matching(column: Column, pattern: str) -> Column:
     return pc.match_substring_regex(column, f"^({pattern})$")
 
 
-def _without_blanks(column: Column) -> Column:
+def without_blanks(column: Column) -> Column:
     trimmed = pc.utf8_trim_whitespace(column)
     return pc.if_else(pc.is_in(trimmed, pa.array(MISSING, trimmed.type)), None, trimmed)
 
 
 def _mostly(column: Column, pattern: str) -> bool | None:
     """Whether most of the first filled cells match, or None if all cells are blank."""
-    filled = _without_blanks(column[:_HEAD]).drop_null()
+    filled = without_blanks(column[:_HEAD]).drop_null()
     if len(filled) < min(_HEAD, len(column)) / 2:
-        filled = _without_blanks(column).drop_null()[:_HEAD]
+        filled = without_blanks(column).drop_null()[:_HEAD]
     return pc.mean(_matching(filled, pattern)).as_py() > 0.5 if len(filled) else None
 
 
@@ -109,7 +111,7 @@ def to_numbers(column: Column, name: str, decimal: str) -> Column:
         narrow = column.type in (pa.float16(), pa.float32())
         wanted = pa.float32() if narrow else pa.float64()
         return column if column.type == wanted else pc.cast(column, wanted, safe=False)
-    written = _without_blanks(column)
+    written = without_blanks(column)
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
             return pc.cast(written, pa.float64())
@@ -169,7 +171,7 @@ def to_ids(column: Column) -> Coded:
 def to_categories(column: Column) -> Coded:
     """Text in which letter case makes no difference."""
     codes, distinct = _encode(column if is_text(column) else pc.cast(column, pa.string()))
-    texts = [text and unescape(text) for text in _without_blanks(distinct).to_pylist()]
+    texts = [text and unescape(text) for text in without_blanks(distinct).to_pylist()]
     return _merge_spellings(codes, texts, fold_case=True)
 
 

@@ -23,6 +23,7 @@ from bagwise.support.errors import BagwiseError
 _HEAD_BYTES, _HEAD_ROWS, _TYPED_ROWS = 2**21, 60, 20
 _SNIFFED_ROWS, _SNIFFED_CHARACTERS = 30, 4_000
 _BLOCK_BYTES = 2**22
+_LARGE_BYTES = 2**27  # from here on, loading compiled code pays
 _is_plain = re.compile("|".join([NUMBER, *map(re.escape, MISSING)]), re.ASCII).fullmatch
 
 
@@ -42,13 +43,14 @@ def read_delimited(
     """Columns of plain numbers are parsed at once. Those that may be ids stay text."""
     with open_file() as file:
         layout = _find_layout(file.read(_HEAD_BYTES), text_columns, delimiter)
-    cells = None
-    with suppress(pa.ArrowInvalid):  # an odd cell further down, which as text can be read or named
-        cells = _parse(open_file, layout, careful=False)
-    if cells is None:
-        cells = _parse(open_file, layout, careful=True)
-    _refuse_open_quotes(cells, layout.delimiter)
-    return Table(cells.rename_columns(layout.names), layout.has_header)
+        table = _parse_if_large(file, layout)
+    if table is None:
+        try:
+            table = Table(_parse(open_file, layout, careful=False))
+        except pa.ArrowInvalid:  # an odd cell further down, which as text can be read or named
+            table = Table(_parse(open_file, layout, careful=True))
+    _refuse_open_quotes(table.cells, layout.delimiter)
+    return Table(table.cells.rename_columns(layout.names), layout.has_header, arena=table.arena)
 
 
 def _find_layout(head: bytes, text_columns: Sequence[str], delimiter: str | None) -> _Layout:
@@ -99,6 +101,17 @@ def _plain_number_columns(
         elif any("," in cell and is_number_like(cell) for cell in cells):
             return set()  # with commas in numbers, a point may not be what it seems
     return numeric
+
+
+def _parse_if_large(file: Any, layout: _Layout) -> Table | None:
+    is_plain = isinstance(file, pa.OSFile) and layout.encoding in ("utf_8", "ascii")
+    if is_plain and layout.numeric and file.size() > _LARGE_BYTES:
+        from bagwise.readers.large_csv import read_large_csv
+
+        is_numeric = [i in layout.numeric for i in range(len(layout.names))]
+        with suppress(pa.ArrowInvalid):
+            return read_large_csv(file, layout.n_skipped, layout.delimiter, is_numeric)
+    return None
 
 
 def _parse(open_file: Callable[[], Any], layout: _Layout, careful: bool) -> Any:

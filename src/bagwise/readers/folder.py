@@ -111,5 +111,5 @@ def _read_text_bags(paths: list[Path], options: Options) -> BagData:
     columns[_FILE_COLUMN] = pa.array(map(_bag_name, paths)).take(
         np.repeat(range(len(paths)), sizes)
     )
-    joined = replace(tables[0], cells=pa.table(columns))
+    joined = replace(tables[0], cells=pa.table(columns), arena=None)
     return read_instance_table(joined, replace(options, bag=_FILE_COLUMN), _FORMAT)

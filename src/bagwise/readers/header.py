@@ -32,18 +32,17 @@ def is_header(first: Row, body: list[Row], known_names: Sequence[str]) -> bool:
     counted = first[1:] if first[0] == "" else first
     if len(counted) > 3 and counted == [str(i) for i in range(len(counted))]:
         return True  # pandas' default names
-    below = {
-        i: [row[i] for row in body if i < len(row) and row[i] not in MISSING]
-        for i, cell in enumerate(first)
-        if cell not in MISSING and not is_number_like(cell)
-    }
-    unique = {i for i, cells in below.items() if first[i] not in cells}
-    if expand(known_names, [first[i] for i in below], wildcards=False):
+    words = [i for i, cell in enumerate(first) if cell not in MISSING and not is_number_like(cell)]
+    if expand(known_names, [first[i] for i in words], wildcards=False):
         return True
-    if any(suggests_a_role(first[i]) for i in unique):
+
+    def below(i: int) -> list[str]:
+        return [row[i] for row in body if i < len(row) and row[i] not in MISSING]
+
+    if any(suggests_a_role(first[i]) and first[i] not in below(i) for i in words):
         return True
-    over_numbers = {i for i, cells in below.items() if _mostly_numbers(cells)}
-    if 2 * len(below) > len(first):
-        return bool(over_numbers) or len(unique) == len(below)
     # Among numbers, such as wavelengths, only the label's and the bag's places can tell.
-    return bool(over_numbers & {0, 1}) or unique >= {0, 1}
+    telling = words if 2 * len(words) > len(first) else [0, 1]
+    if any(_mostly_numbers(below(i)) for i in telling if i in words):
+        return True
+    return all(i in words and first[i] not in below(i) for i in telling)

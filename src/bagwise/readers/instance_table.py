@@ -98,8 +98,11 @@ class _Interpretation:
             extras["instance_id"] = to_ids(cells[instance_id]).values()
         groups = self._groups(grouping)
         y, label_names = self._labels(grouping)
+        instance_labels = None
+        if truth is not None and options.wants_labels:
+            instance_labels = to_labels(cells[truth], truth, options.decimal).values()
         features, categories = self._features(grouping)
-        matrix, self.reading.n_missing_values = to_matrix(features, grouping)
+        matrix, self.reading.n_missing_values = to_matrix(features, grouping, self.table.arena)
         bags = Bags(
             matrix,
             grouping.sizes,
@@ -110,9 +113,8 @@ class _Interpretation:
             categories=categories,
         )
         instance_y = None
-        if truth is not None and options.wants_labels:
-            values = to_labels(cells[truth], truth, options.decimal).values()
-            instance_y = bags.split(values[grouping.order])
+        if instance_labels is not None:
+            instance_y = bags.split(instance_labels[grouping.order])
         return BagData(bags, y, instance_y, label_names, reading=self.reading)
 
     def _keeps_names(self, has_categories: bool) -> bool:

@@ -86,13 +86,14 @@ def _tidy(table: Table) -> Table:
             columns.append((name or f"unnamed {position + 1}", column))
     if repeated := [name for name, n in Counter(name for name, _ in columns).items() if n > 1]:
         raise BagwiseError(f"More than one column is named {quoted(repeated)}.")
-    cells = pa.table(dict(columns))
+    cells, arena = pa.table(dict(columns)), table.arena
     if columns and pc.any(_is_blank(cells.column(0))).as_py():
         filled = pc.invert(reduce(pc.and_, map(_is_blank, cells.columns)))
-        cells = cells if pc.all(filled).as_py() else cells.filter(filled)
+        if not pc.all(filled).as_py():
+            cells, arena = cells.filter(filled), None
     if not cells.num_rows:
         raise BagwiseError("The table has no rows of numbers or text.")
-    return Table(cells, table.has_header, categorical, unusable)
+    return Table(cells, table.has_header, categorical, unusable, arena)
 
 
 def _plain(column: Column) -> Column:
