@@ -19,6 +19,9 @@ class Method(NamedTuple):
 
 
 METHODS = {
+    "auto": Method(
+        "bagwise.models.auto.estimator:AutoMIL", "an ensemble weighted on the training bags"
+    ),
     "qpmil": Method(
         "bagwise.models.qpmil:QPMIL", "QP-MIL: the mean of instance memberships, solved exactly"
     ),
@@ -59,7 +62,7 @@ METHODS = {
     ),
     "sil": Method("bagwise.models.rivals.sil:SIL", "an SVM on instances with their bags' labels"),
 }
-DEFAULT_METHOD = "qpmil"
+DEFAULT_METHOD = "auto"
 
 TRANSFORMERS = {
     "FillAndEncode": "bagwise.transformers.fill:FillAndEncode",

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import bagwise
-from bagwise.cli import evaluate, fit, inspect, listings, predict, rerank
+from bagwise.cli import evaluate, explain, fit, inspect, listings, predict, rerank
 from bagwise.support.errors import BagwiseError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     evaluate.evaluate,
     fit.fit,
     predict.predict,
+    explain.explain,
     rerank.rerank,
     listings.methods,
     listings.datasets,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from bagwise.registry import make_method
 from bagwise.support.errors import BagwiseError, quoted
@@ -18,6 +18,7 @@ Settings = Annotated[
         "--set", metavar="NAME=VALUE", help="Set a parameter: C=1, or for one method qpmil.C=1."
     ),
 ]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `bagwise fit` wrote.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the folds and the methods.")]
 Jobs = Annotated[int | None, Option(help="The number of cores to use; all by default.")]
 

@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import bagwise
 from bagwise.cli.data_options import Data, DataOptions, tell_of_gaps, with_data_options
-from bagwise.cli.method_options import Jobs, core_limit
+from bagwise.cli.method_options import Jobs, ModelFile, core_limit
 from bagwise.cli.printing import check_outputs, tell, write_csv
 
 
 @with_data_options
 def predict(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `bagwise fit` wrote.")],
+    model_file: ModelFile,
     source: Data,
     reader: DataOptions,
     output: Annotated[

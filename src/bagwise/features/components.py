@@ -1,5 +1,6 @@
 """Principal components of instances, in their own space or a kernel's."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,10 @@ _NOISE = 1e-6  # variances below this share of the largest are lost in float32
 class Components(NamedTuple):
     projection: Projection
     variances: Array  # falling
+
+    def leading(self, count: int) -> "Components":
+        matrix = self.projection.matrix[:, :count].copy()
+        return Components(replace(self.projection, matrix=matrix), self.variances[:count])
 
 
 @shared

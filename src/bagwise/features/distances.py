@@ -82,6 +82,14 @@ class SquaredDistances(AgainstPoints):
         return self.prepared.squared_distances(rows.astype(self.points.dtype, copy=False))
 
 
+@dataclass(frozen=True, eq=False)
+class Norms(RowMap):
+    """Each row's Euclidean and city-block length."""
+
+    def apply(self, rows: Matrix) -> Array:
+        return np.column_stack([np.sqrt(squared_norms(rows)), abs(rows).sum(axis=1)])
+
+
 @compiled_leaf
 def _complete_squares(products: Array, row_norms: Array, point_norms: Array) -> None:
     zero = products.dtype.type(0)

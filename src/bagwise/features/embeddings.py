@@ -18,7 +18,7 @@ _BATCH_VALUES = 2**24
 _FEW = 128  # bags that make one batch, however wide their views
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Embedding:
     """The views side by side."""
 
@@ -44,7 +44,7 @@ class Embedding:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statistics(Embedding):
     """Statistics of each feature within a bag. The view of "std" holds the mean square."""
 

@@ -1,6 +1,6 @@
 """Fisher vectors: how a bag's instances would pull on a Gaussian mixture of all instances."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -55,7 +55,7 @@ class MixtureGradients(RowMap):
         return out.reshape(len(rows), -1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FisherEmbedding(Embedding):
     """Signed square roots of the mean gradient, at unit length (Perronnin and others, 2010)."""
 
@@ -89,9 +89,9 @@ def fisher_embedding(
 def _leading_components(
     workspace: Workspace, scale: Scale, energy: float
 ) -> tuple[Projection, Array]:
-    projection, variances = principal_components(workspace, scale)
-    n_kept = 1 + np.searchsorted(np.cumsum(variances), energy * variances.sum())
-    leading = replace(projection, matrix=projection.matrix[:, :n_kept].copy())
+    components = principal_components(workspace, scale)
+    held = np.cumsum(components.variances)
+    leading = components.leading(1 + int(np.searchsorted(held, energy * held[-1]))).projection
     rows = workspace.sample(leading.source)
     return leading, leading.apply(rows[:: 1 + len(rows) // _ROWS])
 

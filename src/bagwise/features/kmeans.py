@@ -21,7 +21,7 @@ def find_centres(rows: Matrix, n_centres: int | None, rng: np.random.Generator) 
     """`n_centres` cluster centres, or as many as the elbow suggests; fewer if rows run out."""
     # Centres need few digits, and a common factor keeps any data within float32's range.
     unit = float(np.sqrt(squared_norms(rows).mean())) or 1.0
-    clustering = _Clustering((rows / unit).astype(np.float32), rng)
+    clustering = _Clustering((rows / unit).astype(np.float32, copy=False), rng)
     limit = _MAX_CENTRES if n_centres is None else n_centres
     inertias: list[float] = []
     while (size := clustering.size) < limit and not (n_centres is None and _at_elbow(inertias)):

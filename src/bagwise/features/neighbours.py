@@ -29,7 +29,7 @@ _OWN_POOLING: dict[str, Pooling] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NearestSimilarities(Embedding):
     """exp(−γd²) for the distance d from each point to the bag's nearest instance."""
 

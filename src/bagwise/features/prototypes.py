@@ -11,6 +11,7 @@ from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array
 
 _PLENTY = 500
+_CLUSTERED_ROWS = 12_000  # two dozen a centre place it well enough
 
 
 @shared
@@ -18,7 +19,9 @@ def prototype_distances(workspace: Workspace, scale: Scale, n_prototypes: int | 
     """Distances from scaled instances to k-means centres, as many as given or as the "elbow"."""
     scaler = fit_scaler(workspace, scale)
     n_centres = None if isinstance(n_prototypes, str) else n_prototypes
-    centres = find_centres(workspace.sample(scaler), n_centres, workspace.rng("prototypes"))
+    rows = workspace.sample(scaler)
+    rows = rows[:: 1 + rows.shape[0] // max(_CLUSTERED_ROWS, 24 * (n_centres or 0))]
+    centres = find_centres(rows, n_centres, workspace.rng("prototypes"))
     return Distances(scaler, centres)
 
 
@@ -29,10 +32,13 @@ def prototype_kernel(workspace: Workspace, distances: Distances, gamma: float) -
 
 
 @shared
-def kernel_components(workspace: Workspace, distances: Distances, gamma: float) -> Components:
+def kernel_components(
+    workspace: Workspace, distances: Distances, gamma: float, rank: int
+) -> Components:
     """Nyström features of the RBF kernel with the prototypes as landmarks, made uncorrelated."""
     kernel = prototype_kernel(workspace, distances, gamma)
-    return rotated(workspace, whitened(kernel, kernel.apply(distances.apply(distances.points))))
+    features = whitened(kernel, kernel.apply(distances.apply(distances.points)))
+    return rotated(workspace, features).leading(rank)
 
 
 def plenty_of_prototypes(workspace: Workspace) -> int:

@@ -16,7 +16,7 @@ from bagwise.bags.validation import finite
 from bagwise.features.embeddings import pooled_batches
 from bagwise.features.maps import Constant, RowMap, apply_maps
 from bagwise.features.workspace import Workspace
-from bagwise.models.learner import BinaryModel, InstanceModel, Learner
+from bagwise.models.learner import BinaryModel, InstanceModel, Trainer
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.progress import track
@@ -24,7 +24,7 @@ from bagwise.transformers.base import BagEstimator
 
 
 class BagClassifier(ClassifierMixin, BagEstimator, ABC):
-    """A classifier of bags. A method supplies only its `Learner` for two classes.
+    """A classifier of bags. A method supplies only its `Trainer` for two classes.
 
     Attributes
     ----------
@@ -40,7 +40,7 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
     _directional: ClassVar[bool] = True  # whether it matters which class is called positive
 
     @abstractmethod
-    def _learner(self, workspace: Workspace, positive: Array) -> Learner[Any]: ...
+    def _learner(self, workspace: Workspace, positive: Array) -> Trainer: ...
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,7 +71,7 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
             self.models_ = [self._fit_one_against_rest(workspace, column) for column in columns]
         return self
 
-    def _choose_direction(self, workspace: Workspace, labels: Labels) -> tuple[int, Learner[Any]]:
+    def _choose_direction(self, workspace: Workspace, labels: Labels) -> tuple[int, Trainer]:
         automatic = self.pos_label == "auto" and "auto" not in labels.classes.tolist()
         positive = (
             evident_positive(labels.classes)
@@ -127,6 +127,11 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
 
 class InstanceClassifier(BagClassifier):
     """A classifier of bags that also scores their instances."""
+
+    instance_score_meaning: ClassVar[str] = (
+        "An instance's score is the one that a bag of it alone would get, so scores are comparable "
+        "across bags, and higher ones speak for the class."
+    )
 
     def score_instances(self, X: Any) -> list[Array]:
         """One array a bag, in the bag's own row order.

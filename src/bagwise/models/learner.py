@@ -55,8 +55,19 @@ class InstanceModel(BinaryModel):
         return self.scorer
 
 
-class Learner(ABC, Generic[Cell]):
-    """One method on one binary problem. A cell is one choice of all its settings."""
+class Trainer(ABC):
+    """One method on one binary problem."""
+
+    @abstractmethod
+    def fit(self) -> BinaryModel: ...
+
+    @abstractmethod
+    def witness_evidence(self) -> tuple[float, float]:
+        """How well it goes to assume that the positive bags are those with witnesses."""
+
+
+class Learner(Trainer, Generic[Cell]):
+    """A trainer that chooses among cells, each one choice of all its settings."""
 
     def __init__(
         self, workspace: Workspace, positive: Array, cells: Sequence[Cell], n_folds: int
@@ -89,6 +100,9 @@ class Learner(ABC, Generic[Cell]):
     def fit(self) -> BinaryModel:
         return self.fit_best(self.search.ranking if len(self.cells) > 1 else self.cells)
 
+    def fit_cell(self, cell: Cell) -> BinaryModel:
+        """Train on all bags, so that the scores are on the scale of this cell's in `search`."""
+        return self.fit_best([cell])
+
     def witness_evidence(self) -> tuple[float, float]:
-        """How well it goes to assume that the positive bags are those with witnesses."""
         return separation(self.positive, self.search.scores.get(self.search.ranking[0]))

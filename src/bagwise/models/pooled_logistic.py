@@ -36,10 +36,11 @@ from bagwise.support.parameters import (
 
 _GRID = {
     "scale": AUTO_SCALES,
-    "gamma": ("median", "half median"),
-    "sharpness": (0.3, 1.0),
-    "penalty": (1e-4, 1e-3, 1e-5),
+    "gamma": ("half median", "median"),
+    "sharpness": (0.1, 0.3),
+    "penalty": (1e-3, 1e-4),
 }
+_RANK = 256  # the kernel's further principal components cost time and add little
 
 
 class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassifier):
@@ -56,7 +57,7 @@ class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassif
     sharpness : float
         s: near 0 a bag scores the mean of its instances, and when large their maximum.
     penalty : float
-        The weight of ½‖w‖² against the mean logistic loss.
+        The weight of ½‖s·w‖² against the mean logistic loss.
     gamma : float, "median", "half median" or "twice median"
         As in `SuperbagSVM`.
     scale : "standard", "robust", "uniform" or None
@@ -73,6 +74,10 @@ class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassif
     settings_, n_instances_used_ : the settings chosen, and how many instances training saw.
     """
 
+    instance_score_meaning = (
+        "An instance's score is the log-odds of the class for a bag made only of such instances, "
+        "and is comparable across bags. It is not a weight, and one high score can decide a bag."
+    )
     _rules: ClassVar[Mapping[str, Rule]] = {
         "sharpness": searchable(POSITIVE),
         "penalty": searchable(POSITIVE),
@@ -90,12 +95,12 @@ class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassif
         *,
         sharpness: Any = "auto",
         penalty: Any = "auto",
-        gamma: Any = "median",
+        gamma: Any = "half median",
         scale: Any = "auto",
         n_landmarks: int | str = "auto",
         class_weight: str | None = None,
         max_instances: int = 200_000,
-        inner_folds: int = 4,
+        inner_folds: int = 3,
         pos_label: Any = "auto",
         random_state: Any = 0,
     ) -> None:
@@ -149,7 +154,7 @@ class PooledLogisticLearner(Learner[Cell]):
         if isinstance(gamma, str):
             gamma = median_gamma(workspace, cell.scale) / BANDWIDTHS[gamma] ** 2
         distances = prototype_distances(workspace, cell.scale, n_landmarks)
-        return kernel_components(workspace, distances, gamma)
+        return kernel_components(workspace, distances, gamma, _RANK)
 
     def _solve(
         self, runs: Sequence[tuple[Array, Cell]], start: Array | None
@@ -162,7 +167,7 @@ class PooledLogisticLearner(Learner[Cell]):
         for weights, (training, _) in zip(bag_weights, runs, strict=True):
             weights[training] = 1 / len(training)
         sharpness, penalty = np.transpose([(cell.sharpness, cell.penalty) for _, cell in runs])
-        tasks = Tasks(sharpness, penalty, bag_weights)
+        tasks = Tasks(sharpness, penalty * sharpness**2, bag_weights)
         solutions = problem.solve(tasks, start)
         return solutions, problem.logits(solutions, tasks)
 

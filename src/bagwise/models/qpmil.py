@@ -83,6 +83,10 @@ class QPMIL(InstanceClassifier):
     With more than two classes each of these is a list, with one entry a class.
     """
 
+    instance_score_meaning = (
+        "An instance's score is its membership of the class, from about 0 to 1, and is comparable "
+        "across bags. A bag's score is the mean of its memberships less the threshold."
+    )
     _rules: ClassVar[Mapping[str, Rule]] = {
         "C": searchable(POSITIVE),
         "n_prototypes": one_of("auto", "elbow", None) | whole(1),

@@ -42,7 +42,7 @@ def plot_precision_recall(result: Evaluation, axes: Axes | None = None) -> Axes:
 
 def plot_folds(result: Evaluation, figure: str = "auc", axes: Axes | None = None) -> Axes:
     """A box for each method, of one column of `result.folds`."""
-    axes = axes or _new_axes()
+    axes = axes or new_axes()
     for place, (_, values) in enumerate(result.folds.groupby("method", sort=False)[figure]):
         colour = _COLOURS[place % len(_COLOURS)]
         axes.boxplot(
@@ -64,7 +64,7 @@ def plot_folds(result: Evaluation, figure: str = "auc", axes: Axes | None = None
 def _mean_curves(
     result: Evaluation, curve: Callable[[Array, Array], Array], axes: Axes | None
 ) -> Axes:
-    axes, members = axes or _new_axes(), result.labels.members
+    axes, members = axes or new_axes(), result.labels.members
     classes: Any = [result.positive] if result.labels.kind == "binary" else range(members.shape[1])
     lines = []
     for place, trials in enumerate(result.trials.values()):
@@ -82,7 +82,7 @@ def _mean_curves(
     return axes
 
 
-def _new_axes() -> Axes:
+def new_axes() -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1]

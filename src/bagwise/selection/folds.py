@@ -25,19 +25,22 @@ def stratified_folds(strata: Array, groups: Array | None, n_folds: int, seed: in
         return [Fold(train, test) for train, test in splits if len(test)]
 
 
+def balanced_sample(positive: Array, n_bags: int, rng: np.random.Generator) -> Array:
+    """The sorted positions of at most this many bags, up to half of them of the rarer class."""
+    rarer, commoner = sorted((np.flatnonzero(~positive), np.flatnonzero(positive)), key=len)
+    rarer = rng.permutation(rarer)[: n_bags // 2]
+    return np.sort(np.concatenate([rarer, rng.permutation(commoner)[: n_bags - len(rarer)]]))
+
+
 def inner_folds(positive: Array, groups: Array | None, n_folds: int, seed: int) -> list[Fold]:
     """Folds that all train on both classes: fewer, or none, if the rarer class is that rare."""
     # Strata are named by first appearance, so swapping the classes leaves the folds unchanged.
     strata = positive != positive[0]
-    rng = np.random.default_rng(seed)
-    rarer, commoner = sorted((np.flatnonzero(~strata), np.flatnonzero(strata)), key=len)
-    rarer = rng.permutation(rarer)[: _MAX_INNER_BAGS // 2]
-    commoner = rng.permutation(commoner)[: _MAX_INNER_BAGS - len(rarer)]
-    units = np.arange(len(positive)) if groups is None else groups
-    n_folds = min(n_folds, *(len(np.unique(units[bags])) for bags in (rarer, commoner)))
+    used = balanced_sample(strata, _MAX_INNER_BAGS, np.random.default_rng(seed))
+    units = used if groups is None else groups[used]
+    n_folds = min(n_folds, *(len(np.unique(units[strata[used] == side])) for side in (0, 1)))
     if n_folds < 2:
         return []
-    used = np.sort(np.concatenate([rarer, commoner]))
     folds = stratified_folds(strata[used], None if groups is None else groups[used], n_folds, seed)
     return [
         Fold(used[train], used[test]) for train, test in folds if np.ptp(1 * strata[used[train]])

@@ -3,13 +3,15 @@
 from bagwise.registry import METHODS, TRANSFORMERS
 
 _PARTS = {
-    "bagwise.features.distances": ["Distances", "SquaredDistances"],
+    "bagwise.features.bag_kernels": ["BagKernel", "Squashed"],
+    "bagwise.features.distances": ["Distances", "Norms", "SquaredDistances"],
     "bagwise.features.embeddings": ["Embedding", "Statistics"],
     "bagwise.features.fisher": ["FisherEmbedding", "MixtureGradients"],
     "bagwise.features.kernels": ["Gaussian", "Products", "Projection", "Similarities"],
     "bagwise.features.maps": ["Constant", "Linear", "Squares", "Unchanged", "View", "WithConstant"],
     "bagwise.features.neighbours": ["BagDistances", "NearestSimilarities"],
     "bagwise.features.scaling": ["Scaler"],
+    "bagwise.models.auto.estimator": ["EnsembleModel"],
     "bagwise.models.embedded": ["ConceptModel", "EmbeddingModel"],
     "bagwise.models.learner": ["InstanceModel"],
     "bagwise.models.pooled_logistic": ["SoftMaximumModel"],

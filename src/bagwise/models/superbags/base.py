@@ -111,6 +111,10 @@ class SuperbagEstimator(InstanceClassifier, SearchingClassifier):
     max_instances: Any
     inner_folds: int
 
+    instance_score_meaning = (
+        "An instance's score is its classifier's margin, above 0 for a witness, and is comparable "
+        "across bags. The highest instance decides the bag."
+    )
     _rules: ClassVar[Mapping[str, Rule]] = {
         "n_superbags": whole(1),
         "fraction": searchable(SHARE),

@@ -1,0 +1,1 @@
+"""AutoMIL: an ensemble that weighs its members on the training bags."""

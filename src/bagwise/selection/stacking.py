@@ -1,0 +1,39 @@
+"""Weigh the members of an ensemble by their out-of-fold scores."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from bagwise.support.arrays import Array
+
+_SHRINKAGE = 50.0  # in bags: with fewer than this, the weights are mostly spread evenly
+_DOUBT = 20.0  # the log-likelihood by which a member must trail for its penalty to grow e-fold
+_NEGLIGIBLE = 0.02
+
+
+def standardise(scores: Array) -> tuple[Array, Array, Array]:
+    """Each row at mean 0 and deviation 1, with the means and deviations. NaN is left out."""
+    means, deviations = np.nanmean(scores, axis=-1), np.nanstd(scores, axis=-1)
+    deviations = np.where(deviations > 1e-12, deviations, 1.0)
+    return (scores - means[..., None]) / deviations[..., None], means, deviations
+
+
+def correlations(scores: Array, positive: Array) -> Array:
+    """Of each row with the labels. It is steadier than AUC, as it also counts the margins."""
+    return np.asarray(np.nanmean(standardise(scores)[0] * standardise(1.0 * positive)[0], axis=-1))
+
+
+def stack_weights(scores: Array, positive: Array) -> Array:
+    """Weights for standardised scores, one row a member. None is negative, and they sum to 1.
+
+    A plain least-squares stack overfits a hundred bags, and an average lets useless members drown
+    a good one. So this is a ridge regression whose penalty is higher for members that trail.
+    """
+    n_members, n_bags = scores.shape
+    explained = np.clip(correlations(scores, positive), 0, 0.999) ** 2
+    evidence = -n_bags / 2 * np.log(1 - explained) / _DOUBT
+    trust = np.exp((evidence - evidence.max()) / 2)
+    design = np.vstack([scores.T * trust, np.sqrt(_SHRINKAGE) * np.eye(n_members)])
+    targets = np.append(standardise(1.0 * positive)[0], np.zeros(n_members))
+    weights = trust * nnls(design, targets)[0]
+    weights = weights * (weights >= _NEGLIGIBLE * weights.sum()) if weights.any() else trust
+    return np.asarray(weights / weights.sum())
