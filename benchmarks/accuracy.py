@@ -21,7 +21,7 @@ CATEGORIES = {
     "Elephant, Fox, Tiger": (["elephant", "fox", "tiger"], [84.4, 80.0, 82.1, 84.0]),
     "Corel": (["corel"], [94.3, 96.2, 93.8, 94.0]),
     "UCSB": (["ucsb-breast"], [83.3, 83.1, 86.8, 88.8]),
-    "Newsgroups 1-10": ([f"newsgroups{n}" for n in range(1, 11)], [53.5, 81.5, 74.5, 83.9]),
+    "Newsgroups 1-10": ([f"newsgroups{n}" for n in range(1, 11)], [53.4, 81.5, 74.5, 83.9]),
     "Birds": (["birds"], [88.2, 83.3, 92.7, 96.5]),
     "Web 1": (["web1"], [73.2, 63.4, 83.2, 65.5]),
 }

@@ -6,7 +6,9 @@ from scipy.optimize import nnls
 from bagwise.support.arrays import Array
 
 _SHRINKAGE = 50.0  # in bags: with fewer than this, the weights are mostly spread evenly
-_DOUBT = 20.0  # the log-likelihood by which a member must trail for its penalty to grow e-fold
+# A member's penalty grows e-fold as its log-likelihood trails by this times √(number of bags),
+# which is the order of that difference's sampling error.
+_DOUBT = 1.5
 _NEGLIGIBLE = 0.02
 
 
@@ -30,7 +32,7 @@ def stack_weights(scores: Array, positive: Array) -> Array:
     """
     n_members, n_bags = scores.shape
     explained = np.clip(correlations(scores, positive), 0, 0.999) ** 2
-    evidence = -n_bags / 2 * np.log(1 - explained) / _DOUBT
+    evidence = -n_bags / 2 * np.log(1 - explained) / (_DOUBT * n_bags**0.5)
     trust = np.exp((evidence - evidence.max()) / 2)
     design = np.vstack([scores.T * trust, np.sqrt(_SHRINKAGE) * np.eye(n_members)])
     targets = np.append(standardise(1.0 * positive)[0], np.zeros(n_members))

@@ -8,6 +8,7 @@ so each step is a small lasso, solved by coordinate descent on its Gram matrix.
 
 import numpy as np
 
+from bagwise.solvers.threshold import balancing_weights
 from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled_leaf
 
@@ -16,10 +17,24 @@ _MAX_PASSES, _MAX_NEWTON_STEPS, _MAX_EPOCHS = 100, 8, 500
 _RIDGE = 1e-6  # of the Gram matrix's diagonal: keeps a step finite among duplicate features
 
 
+def balanced_loss_weights(positive: Array, training: Array) -> Array:
+    """u with a mean of 1 over the training bags and the same sum in both classes."""
+    weights = np.zeros(len(positive))
+    weights[training] = len(training) / 2 * balancing_weights(positive[training])
+    return weights
+
+
 class SparseMachine:
     """Each `fit` starts from the last, so rising weights are the quickest order."""
 
-    def __init__(self, features: Array, positive: Array, allowed: Array, tolerance: float) -> None:
+    def __init__(
+        self,
+        features: Array,
+        positive: Array,
+        allowed: Array | bool = True,
+        tolerance: float = 0.05,
+    ) -> None:
+        """`tolerance` is on the loss's slope in each weight, which is at most 1 at the optimum."""
         self._features, self._signs = features, np.where(positive, 1.0, -1.0)
         self._allowed, self._tolerance = allowed, tolerance
         self.support, self.coefficients, self.bias = np.empty(0, np.int64), np.empty(0), 0.0

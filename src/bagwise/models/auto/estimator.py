@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bagwise.features.maps import Pooled, RowMap, View
 from bagwise.features.workspace import Workspace
 from bagwise.models.auto import roster
-from bagwise.models.auto.members import Member, method_member, ridge_member
+from bagwise.models.auto.members import Member, embedding_member, method_member
 from bagwise.models.base import InstanceClassifier, ProbabilityClassifier
 from bagwise.models.learner import BinaryModel, Trainer
 from bagwise.models.pooled_logistic import PooledLogistic, PooledLogisticLearner
@@ -32,7 +32,7 @@ _CALIBRATION_FOLDS = 10
 class AutoMIL(InstanceClassifier, ProbabilityClassifier):
     """The method to start with: an ensemble that finds out which assumption fits the data.
 
-    Its members are `PooledLogistic`, `QPMIL`, superbag models, and ridge regressions on bag
+    Its members are `PooledLogistic`, `QPMIL`, superbag models, and regressions on bag
     embeddings. Their weights and the calibration come from out-of-fold scores on the training
     bags. `decision_function` is the logit of `predict_proba`, and `predict` cuts it at ½. Instance
     scores are those of the `PooledLogistic` member: the log-odds of a bag of such instances.
@@ -145,10 +145,12 @@ class _Trainer(Trainer):
                 if workspace.bags.n_instances <= limit
                 else f"needs at most {limit:,} instances"
             )
-        heads = roster.heads(workspace)
-        for name, head in track(heads.items(), "Trying embeddings", len(heads)):
-            found[name] = (
-                head if isinstance(head, str) else ridge_member(workspace, positive, *head)
+        embeddings = roster.embeddings(workspace).items()
+        for (name, head), embedding in track(embeddings, "Trying embeddings", len(embeddings)):
+            found[f"{name} ({head})"] = (
+                embedding
+                if isinstance(embedding, str)
+                else embedding_member(workspace, positive, embedding, head) or useless
             )
         return found
 

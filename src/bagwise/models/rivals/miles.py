@@ -14,11 +14,8 @@ from bagwise.models.rivals.similarities import (
     SimilarityClassifier,
     SimilarityLearner,
 )
-from bagwise.solvers.sparse_svm import SparseMachine
-from bagwise.solvers.threshold import balancing_weights
+from bagwise.solvers.sparse_svm import SparseMachine, balanced_loss_weights
 from bagwise.support.arrays import Array
-
-_TOLERANCE = 0.05  # on the slope of the loss, which is at most 1 at the optimum
 
 
 class MILES(SimilarityClassifier):
@@ -66,9 +63,8 @@ class _Learner(SimilarityLearner):
     def select(self, path: Sequence[Cell], training: Array) -> list[Selection]:
         allowed = np.zeros(self.references.n_instances, bool)
         allowed[self.references.rows_of(training)] = True
-        shares = np.zeros(len(self.positive))
-        shares[training] = len(training) / 2 * balancing_weights(self.positive[training])
-        machine = SparseMachine(self.similarities(path[0]), self.positive, allowed, _TOLERANCE)
+        shares = balanced_loss_weights(self.positive, training)
+        machine = SparseMachine(self.similarities(path[0]), self.positive, allowed)
         selections = []
         for cell in path:
             machine.fit(cell.C * shares)
