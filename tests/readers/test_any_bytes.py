@@ -91,6 +91,12 @@ def test_any_bytes_give_data_or_our_error(name, tmp_path):
     assert False in outcomes
 
 
+def test_a_sparse_matrix_that_points_beyond_its_values_is_refused(tmp_path):
+    io.savemat(path := tmp_path / "bags.mat", LAYOUTS["sparse matrix, a label a bag"])
+    sound, damaged = struct.pack("<4i", 0, 1, 2, 4), struct.pack("<4i", 0, 10**6, 2, 0)
+    refuses("sparse matrices is damaged", write(path, path.read_bytes().replace(sound, damaged)))
+
+
 class Trap:
     """Unpickling it creates a file."""
 

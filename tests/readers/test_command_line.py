@@ -68,6 +68,14 @@ def test_a_fault_is_one_line(run):
     assert "absent.csv" in run("inspect", "rows.csv", "--bag", "slide", "--labels", "absent.csv")[0]
 
 
+def test_bags_that_the_table_of_groups_lacks_are_named(run):
+    TABLE.to_csv("rows.csv", index=False)
+    TABLE[["molecule"]][3::3].assign(series=list("aabbccddeef")).to_csv("series.csv", index=False)
+    remarks = run("fit", "rows.csv", "--groups", "series.csv", *QUICK, "-o", "model")[2]
+    assert "group 'series'" in remarks
+    assert "absent from the table of groups, each taken as a group (1): 'm0'." in remarks
+
+
 def test_gaps_and_categories_are_handled_by_a_step_in_the_saved_model(run):
     table = TABLE.assign(ring=list("aabb") * 9)
     table.loc[0, "mass"], table.loc[33:, "label"] = np.nan, None

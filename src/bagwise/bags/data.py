@@ -90,16 +90,14 @@ class BagData:
 
     def describe(self) -> dict[str, Any]:
         """Sizes, class balance and how the source was read, as plain values."""
-        bags, counts = self.bags, self.label_counts()
+        bags, counts, y = self.bags, self.label_counts(), self.y
         return {
             "n_bags": len(bags),
             "n_instances": bags.n_instances,
             "n_features": bags.n_features,
             "n_groups": None if bags.groups is None else len(np.unique(bags.groups)),
             "label_counts": counts,
-            "label_range": None
-            if counts or self.y is None
-            else [self.y.min().item(), self.y.max().item()],
+            "label_range": None if counts or y is None else [float(y.min()), float(y.max())],
             "n_unlabelled_bags": len(self.unlabelled or ()),
             "bag_sizes": {
                 "min": int(bags.sizes.min()),

@@ -70,12 +70,15 @@ class DataOptions:
         if reading.columns:
             roles = ", ".join(f"{role} {name!r}" for role, name in reading.columns.items())
             tell(f"Columns: {roles}.")
+        unlabelled = [str(bag) for bag in data.unlabelled.ids] if data.unlabelled else []
+        ungrouped = sorted(set(reading.unmatched_bags) - set(unlabelled))
         for what, names in (
             ("Columns that are not features", reading.ignored),
-            ("Bags left out for want of a label", data.unlabelled.ids if data.unlabelled else ()),
+            ("Bags left out for want of a label", unlabelled),
+            ("Bags absent from the table of groups, each taken as a group", ungrouped),
             ("Ids in the label table without a bag", reading.unmatched_labels),
         ):
-            if len(names):
+            if names:
                 tell(f"{what} ({len(names):,}): {quoted(names)}.")
         if reading.n_missing_values:
             tell_of_gaps(reading.n_missing_values)

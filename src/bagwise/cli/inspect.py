@@ -36,21 +36,17 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, levels in facts["categories"].items():
         yield "categories", f"{name!r}: {quoted(levels)}"
     for label, count in (facts["label_counts"] or {}).items():
-        yield "label", f"{label!r}: {count:,} bags ({count / n_bags:.0%})"
+        yield "label", f"{label!r}: {count:,} bag{'s' * (count != 1)} ({count / n_bags:.0%})"
     if facts["label_range"]:
-        yield (
-            "labels",
-            "numbers from {:g} to {:g}; --cutoff makes two classes".format(*facts["label_range"]),
-        )
+        low, high = facts["label_range"]
+        yield "labels", f"numbers from {low:g} to {high:g}; --cutoff makes two classes"
     elif not facts["label_counts"]:
         yield "labels", "none found; see --label and --labels"
     for role, name in facts["columns"].items():
         yield f"{role} column", repr(name)
     for reason in dict.fromkeys(facts["ignored"].values()):
-        yield (
-            "not features",
-            f"{quoted([n for n, why in facts['ignored'].items() if why == reason], 8)} ({reason})",
-        )
+        columns = [name for name, why in facts["ignored"].items() if why == reason]
+        yield "not features", f"{quoted(columns, 8)} ({reason})"
     for title, count in (
         ("missing values", "n_missing_values"),
         ("bags without a label", "n_unlabelled_bags"),

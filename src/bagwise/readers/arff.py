@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 from bagwise.readers.records import Attribute, Records
 from bagwise.support.errors import BagwiseError
 
-_QUOTED = "|".join(rf"{mark}[^{mark}\\]*+(?:\\.[^{mark}\\]*+)*+{mark}" for mark in "'\"")
+# The closing mark is optional, so that a line of open ones is not scanned again from each.
+_QUOTED = "|".join(rf"{mark}[^{mark}\\]*+(?:\\.[^{mark}\\]*+)*+{mark}?" for mark in "'\"")
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _DECLARATION = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _FIELD = re.compile(rf"{_QUOTED}|[^,\s]+")

@@ -90,7 +90,7 @@ def decimal_mark(columns: Mapping[str, Column]) -> str:
         plain = cells.filter(pc.invert(either))
         for mark, other in (".,", ",."):
             proof = rf"[^{mark}]*[{mark}]\d+([eE].*)?|.*\d[{other}]\d{{3}}[{other}]\d{{3}}"
-            if pc.any(_matching(plain, proof)).as_py():
+            if mark not in marks and pc.any(_matching(plain, proof)).as_py():
                 marks.add(mark)
         with_comma = cells.filter(pc.and_(either, pc.match_substring(cells, ",")))
         if doubt is None and len(with_comma):

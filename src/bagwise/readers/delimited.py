@@ -35,6 +35,7 @@ class _Layout:
     names: list[str]
     has_header: bool
     numeric: set[int]  # the columns that begin with plain numbers
+    has_padded_quotes: bool
 
 
 def read_delimited(
@@ -50,7 +51,10 @@ def read_delimited(
         except pa.ArrowInvalid:  # an odd cell further down, which as text can be read or named
             table = Table(_parse(open_file, layout, careful=True))
     _refuse_open_quotes(table.cells, layout.delimiter)
-    return Table(table.cells.rename_columns(layout.names), layout.has_header, arena=table.arena)
+    columns = table.cells.columns
+    if layout.has_padded_quotes:
+        columns = [_unquoted(column) if is_text(column) else column for column in columns]
+    return Table(pa.table(columns, layout.names), layout.has_header, arena=table.arena)
 
 
 def _find_layout(head: bytes, text_columns: Sequence[str], delimiter: str | None) -> _Layout:
@@ -74,10 +78,13 @@ def _find_layout(head: bytes, text_columns: Sequence[str], delimiter: str | None
         raise BagwiseError("it has a header but no rows.")
     names = first if has_header else [str(i + 1) for i in range(len(first))]
     unnamed = [""] * (min(map(len, body)) - len(names))
-    # R puts no heading above its row names; other programs end data rows with a delimiter.
-    names = unnamed + names if body[0][-1] else names + unnamed
+    if not body[0][-1]:  # some programs end every row but the header with a delimiter
+        names = names + unnamed
+    elif len({row[0] for row in body}) == len(body) > 1:  # R gives its row names no heading
+        names = unnamed + names
     numeric = _plain_number_columns(names, body[:_TYPED_ROWS], text_columns)
-    return _Layout(encoding, delimiter, ends[start + has_header], names, has_header, numeric)
+    n_skipped, is_padded = ends[start + has_header], f'{delimiter} "' in text
+    return _Layout(encoding, delimiter, n_skipped, names, has_header, numeric, is_padded)
 
 
 def _sniff(lines: list[str]) -> str:
@@ -149,6 +156,11 @@ def _parse(open_file: Callable[[], Any], layout: _Layout, careful: bool) -> Any:
             f"a row has {ragged[0].actual_columns:,} cells where the table has "
             f"{len(types):,} columns: {ragged[0].text[:40]!r}."
         ) from error
+
+
+def _unquoted(column: Any) -> Any:
+    """Arrow takes a quotation mark literally if a space comes before it."""
+    return pc.replace_substring_regex(column, r'^ +"([^"]*)"$', r"\1")
 
 
 def _refuse_open_quotes(cells: Any, delimiter: str) -> None:

@@ -48,7 +48,7 @@ def join_groups(data: BagData, options: Options) -> BagData:
     name = _group_column(join, join.others, options)
     if name is None and len(join.others) != 1:
         raise BagwiseError(f"Name the column of groups with --group: {quoted(join.others, 12)}.")
-    return _with_groups(data, join, name or join.others[0])
+    return _with_groups(_noting_unmatched(data, join), join, name or join.others[0])
 
 
 def join_labels(data: BagData, options: Options) -> BagData:
@@ -61,10 +61,9 @@ def join_labels(data: BagData, options: Options) -> BagData:
         data = _with_groups(data, join, group)
     if not names:
         free = [name for name in free if name != group]
-        names = list(
-            filter(None, [roles.find_label(join.cells, free, join.listed, options.cutoff)])
-        )
-    if not names and (free or group is None):
+        found = roles.find_label(join.cells, free, join.listed, options.cutoff)
+        names = [found] if found else free if len(join.others) == 1 else []
+    if not names and group is None:
         raise BagwiseError(
             f"Name the label table's label column with --label; it has {quoted(join.others, 12)}."
         )
@@ -72,11 +71,18 @@ def join_labels(data: BagData, options: Options) -> BagData:
     if names:
         y, label_names = per_bag_labels(join.cells, names, join.listed, options.decimal, join.found)
         data, columns["label"] = replace(data, y=y, label_names=label_names), ", ".join(names)
+    return _noting_unmatched(replace(data, reading=replace(data.reading, columns=columns)), join)
+
+
+def _noting_unmatched(data: BagData, join: _Join) -> BagData:
+    def added(noted: list[str], ids: Array) -> list[str]:
+        return list(dict.fromkeys([*noted, *map(str, ids)]))
+
+    unused = np.delete(join.listed.ids, join.found[join.found >= 0])
     reading = replace(
         data.reading,
-        columns=columns,
-        unmatched_bags=[str(bag) for bag in data.bags.ids[join.found < 0]],
-        unmatched_labels=list(map(str, np.delete(join.listed.ids, join.found[join.found >= 0]))),
+        unmatched_bags=added(data.reading.unmatched_bags, data.bags.ids[join.found < 0]),
+        unmatched_labels=added(data.reading.unmatched_labels, unused),
     )
     return replace(data, reading=reading)
 

@@ -175,7 +175,7 @@ def _digits(content: Array, start: int, value: Any) -> tuple[Any, int]:
     while _ZERO <= content[at] <= _NINE:
         value = value * np.uint64(10) + np.uint64(content[at] - _ZERO)
         at += np.uint64(1)
-    return value, np.int64(at)  # type: ignore[return-value]
+    return value, int(np.int64(at))
 
 
 @compiled_leaf
@@ -196,7 +196,8 @@ def _number(content: Array, at: int) -> tuple[float, int]:
         power, end = _digits(content, start, np.uint64(0))
         if not 0 < end - start < 4:
             return np.nan, at
-        exponent, at = exponent + np.int64(power) * (-1 if content[at + 1] == _MINUS else 1), end
+        exponent += int(np.int64(power)) * (-1 if content[at + 1] == _MINUS else 1)
+        at = end
     if not 0 < n_digits <= _MAX_DIGITS or abs(exponent) > _MAX_EXPONENT:
         return np.nan, at
     return _nearest_float(mantissa, exponent) * (1 - 2 * is_negative), at

@@ -64,6 +64,8 @@ def _matrix(value: Any) -> Matrix:
     if not sparse.issparse(value):
         return value
     value.check_format(full_check=True)
+    if (np.diff(value.indptr) < 0).any():  # which that check skips if the last pointer is 0
+        raise BagwiseError("one of its sparse matrices is damaged.")
     return value.toarray() if 3 * value.nnz > math.prod(value.shape) else value.tocsr()
 
 
@@ -116,7 +118,7 @@ def _from_cells(cells: Array, others: dict[str, Any]) -> BagData:
     has_own_labels = cells.ndim == 2 and min(cells.shape) > 1
     rows, sizes = _stacked(list(cells[:, 0] if has_own_labels else cells.ravel()))
     if has_own_labels:
-        labels = np.array([[np.max(cell)] for cell in cells[:, 1]])
+        labels = np.array([[_codes(cell).max()] for cell in cells[:, 1]])
     else:
         fitting = {n: v for n, v in others.items() if _is_numeric(v) and len(sizes) in v.shape}
         labels = _only_labels(fitting)

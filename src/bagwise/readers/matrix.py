@@ -37,13 +37,12 @@ def to_matrix(
     table = pa.table(dict(columns))
     n_rows, width = table.shape
     narrow = all(kind == pa.float32() for kind in table.schema.types)
-    in_order = isinstance(grouping.order, slice)
-    if arena and in_order and not narrow and width <= arena.memory.shape[1] <= 2 * width:
+    places = None if isinstance(grouping.order, slice) else np.argsort(grouping.order)
+    if arena and places is None and not narrow and width <= arena.memory.shape[1] <= 2 * width:
         matrix = arena.memory.ravel()[: n_rows * width].reshape(n_rows, width)
         return matrix, _fill_in_order(matrix, table, arena.bounds)
 
     matrix = np.empty(table.shape, np.float32 if narrow else np.float64)
-    places = None if in_order else np.argsort(grouping.order)
     tiles = _tiles(table)
     return matrix, sum(thread_map(lambda tile: _copy(*tile, matrix, places), tiles))
 

@@ -85,12 +85,8 @@ def find_label(
         fitting = [n for n in steady if 2 <= counts[n] <= most and not has_fractions(cells[n])]
     else:
         steady = fitting = [n for n in steady if holds_numbers(cells[n]) and counts[n] > 2]
-    tiers = (
-        [name for name in steady if says(name, "likely label")],
-        fitting,
-        steady if len(free) == 1 else [],
-    )
-    return only(next(filter(None, tiers), []), "label", "--label")
+    likely = [name for name in steady if says(name, "likely label")]
+    return only(likely or fitting, "label", "--label")
 
 
 def _is_steady(column: Any, grouping: Grouping) -> bool:

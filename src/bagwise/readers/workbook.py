@@ -17,7 +17,7 @@ from bagwise.readers.delimited import read_delimited
 from bagwise.readers.names import lookup
 from bagwise.support.errors import BagwiseError, quoted
 
-_MAX_CELLS = 50_000_000
+_MAX_CELLS = 20_000_000
 _MAX_BYTES = 2**31  # of the XML in a workbook
 _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
 

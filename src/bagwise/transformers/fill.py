@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags import Bags, as_bags
 from bagwise.bags.container import Chunk
+from bagwise.bags.validation import match_features
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.transformers.base import BagEstimator
@@ -41,9 +43,9 @@ class FillAndEncode(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):
 
     def transform(self, X: Any) -> Bags:
         """Lazy bags with the same ids, groups and extras."""
-        given = as_bags(X)
-        bags = self._new_bags(given)
-        names = list(getattr(self, "feature_names_in_", ()))
+        check_is_fitted(self)
+        given, names = as_bags(X), list(getattr(self, "feature_names_in_", ()))
+        bags = match_features(given, self.n_features_in_, names or None)
         if self.categories_ and given.feature_names is None:
             raise BagwiseError(
                 f"The features {quoted(self.categories_)} are categories, which plain arrays "
