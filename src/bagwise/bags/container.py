@@ -252,6 +252,12 @@ class Bags:
         store = memory.allocate((self.n_instances, self.n_features), self.dtype)
         return self if store is None else self.with_rows(self._copy_into(store), self.feature_names)
 
+    def compact(self) -> "Bags":
+        """These bags without the other rows of a matrix in memory, which would pickle with them."""
+        if not isinstance(self.source, MatrixSource):
+            return self
+        return self.with_rows(self.instances, self.feature_names)
+
     def _copy_into(self, store: Array) -> Array:
         for _ in self.scan(lambda chunk: np.copyto(store[chunk.span], chunk.rows)):
             pass

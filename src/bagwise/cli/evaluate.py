@@ -8,7 +8,7 @@ from typer import Option
 
 import bagwise
 from bagwise.cli.data_options import Data, DataOptions, with_data_options
-from bagwise.cli.method_options import Jobs, Seed, Settings, build_methods, core_limit
+from bagwise.cli.method_options import Jobs, Scheduler, Seed, Settings, build_methods, core_limit
 from bagwise.cli.printing import check_outputs, print_columns, write_csv
 from bagwise.registry import DEFAULT_METHOD
 from bagwise.support.errors import BagwiseError
@@ -51,6 +51,7 @@ def evaluate(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate methods on the same folds."""
     from bagwise.models.training import with_filling
@@ -66,7 +67,7 @@ def evaluate(
         for part in (data, held_out)
     ):
         estimators = {name: with_filling(estimator) for name, estimator in estimators.items()}
-    with core_limit(jobs):
+    with core_limit(jobs, scheduler):
         result = bagwise.evaluate(
             estimators,
             data.bags,

@@ -1,14 +1,14 @@
 """`bagwise fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import bagwise
 from bagwise.cli.data_options import Data, DataOptions, with_data_options
 from bagwise.cli.method_options import Jobs, Seed, Settings, build_methods, core_limit
-from bagwise.cli.printing import check_outputs
+from bagwise.cli.printing import check_outputs, print_columns
 from bagwise.registry import DEFAULT_METHOD
 
 
@@ -38,5 +38,26 @@ def fit(
         model = bagwise.train(estimator, data)
     bagwise.save_model(model, output)
     print(f"Fitted {name} on {len(data.bags):,} bags and saved it as {output}.")
-    if (label := getattr(final_estimator(model), "pos_label_", None)) is not None:
+    _describe(final_estimator(model), data.bags.n_instances)
+
+
+def _describe(estimator: Any, n_instances: int) -> None:
+    if (label := getattr(estimator, "pos_label_", None)) is not None:
         print(f"Positive class: {label!r} (--positive chooses another).")
+    counts = getattr(estimator, "n_instances_used_", n_instances)
+    n_used = min(
+        filter(None, counts if isinstance(counts, list) else [counts]), default=n_instances
+    )
+    if n_used < n_instances:
+        print(
+            f"The instance model trained on a fair sample of {n_used:,} of the {n_instances:,} "
+            "instances (--set max_instances=N); prediction uses all."
+        )
+    if label is not None and hasattr(estimator, "members_"):
+        used = estimator.members_.query("weight > 0").itertuples()
+        print_columns(
+            [
+                ("member", "weight", "inner AUC"),
+                *((row.Index, f"{row.weight:.2f}", f"{row.auc:.3f}") for row in used),
+            ]
+        )

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bagwise.registry import make_method
+from bagwise.support.cluster import on_cluster
 from bagwise.support.errors import BagwiseError, quoted
 
 Settings = Annotated[
@@ -19,7 +20,14 @@ Settings = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `bagwise fit` wrote.")]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the folds and the methods.")]
+CsvOutput = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE.csv", help="Write here instead of printing."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds every random choice.")]
 Jobs = Annotated[int | None, Option(help="The number of cores to use; all by default.")]
 
 
@@ -83,8 +91,12 @@ def _value(text: str) -> Any:
 
 
 @contextmanager
-def core_limit(jobs: int | None) -> Iterator[None]:
-    """Use this many threads, or as many worker processes of one thread each."""
+def core_limit(jobs: int | None, scheduler: str | None = None) -> Iterator[None]:
+    """Use this many threads, or as many worker processes of one thread each, or a cluster."""
+    if scheduler is not None:
+        with on_cluster(scheduler):
+            yield
+        return
     if jobs is None or jobs < 1:
         yield
         return

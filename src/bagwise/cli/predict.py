@@ -7,7 +7,7 @@ from typer import Option
 
 import bagwise
 from bagwise.cli.data_options import Data, DataOptions, tell_of_gaps, with_data_options
-from bagwise.cli.method_options import Jobs, ModelFile, core_limit
+from bagwise.cli.method_options import CsvOutput, Jobs, ModelFile, Scheduler, core_limit
 from bagwise.cli.printing import check_outputs, tell, write_csv
 
 
@@ -16,19 +16,17 @@ def predict(
     model_file: ModelFile,
     source: Data,
     reader: DataOptions,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE.csv", help="Write here instead of printing."),
-    ] = None,
+    output: CsvOutput = None,
     instances: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Also write a score for each instance.")
     ] = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Label new bags with a saved model."""
     check_outputs([output, instances], [model_file, source, reader.labels])
     model = bagwise.load_model(model_file)
-    with core_limit(jobs):
+    with core_limit(jobs, scheduler):
         data, _ = reader.read(source, for_model=model)
         by_bag = bagwise.predict_bags(model, data.bags)
         if instances:  # first, since a reader of standard output may hang up

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import bagwise
-from bagwise.cli.method_options import Jobs, Seed, core_limit
+from bagwise.cli.method_options import CsvOutput, Jobs, Seed, core_limit
 from bagwise.cli.printing import check_outputs, tell, write_csv
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -24,10 +24,7 @@ def rerank(
         Path | None,
         Option(metavar="OTHERS", help="Images of other things; by default, the other categories."),
     ] = None,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE.csv", help="Write here instead of printing."),
-    ] = None,
+    output: CsvOutput = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page of thumbnails.")
     ] = None,

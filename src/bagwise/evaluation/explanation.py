@@ -122,7 +122,7 @@ def _asked_for(bags: Bags, ids: Sequence[Any]) -> dict[int, str]:
     names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
     if missing := [name for name in names if name not in positions]:
         raise BagwiseError(f"There is no bag {quoted(missing)}; the ids are {quoted(positions)}.")
-    return {positions[name]: "asked for" for name in names}
+    return {positions[name]: "one that was asked for" for name in names}
 
 
 def _of_class(instances: pd.DataFrame, label: Any) -> pd.DataFrame:

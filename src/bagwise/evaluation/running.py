@@ -3,11 +3,12 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from numpy.typing import ArrayLike
 from sklearn.exceptions import FitFailedWarning
 
@@ -58,7 +59,8 @@ def evaluate(
     pos_label : label, optional
         Of two classes, the one that sensitivity and scores refer to.
     n_jobs : int, optional
-        Folds to run at once, through joblib. By default they run in turn, each on all cores.
+        Folds to run at once. By default they run in turn, each on all cores, or as
+        `joblib.parallel_config` says, which can also send them to a Dask cluster.
     checkpoint : folder, optional
         Keeps each finished fold, so that an interrupted run resumes.
     """
@@ -79,8 +81,10 @@ def evaluate(
     checkpoints = None if checkpoint is None else Checkpoints(checkpoint, problem)
     keys = {name: fingerprint(method) for name, method in methods.items() if checkpoints}
     tasks = [(name, split) for name in methods for split in splits]
+    # Workers that the folds leave idle take a share of each fold's classes.
+    run = partial(_resume_or_run, max(effective_n_jobs(n_jobs) // len(tasks), 1))
     finished = Parallel(n_jobs, return_as="generator")(
-        delayed(_resume_or_run)(
+        delayed(run)(
             methods[name],
             problem,
             split,
@@ -104,10 +108,13 @@ def evaluate(
     return Evaluation(bags.ids, labels, positive, splits, trials, errors)
 
 
-def _resume_or_run(estimator: Any, problem: Problem, split: Split, path: Path | None) -> Trial:
+def _resume_or_run(
+    n_jobs: int, estimator: Any, problem: Problem, split: Split, path: Path | None
+) -> Trial:
     if path and (saved := load_trial(path)):
         return saved
-    trial = run_trial(estimator, problem, split)
+    with parallel_config(n_jobs=n_jobs):
+        trial = run_trial(estimator, problem, split)
     if path and not trial.error:
         save_trial(trial, path)
     return trial

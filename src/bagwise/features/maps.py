@@ -101,19 +101,19 @@ class View:
 Pooled: TypeAlias = Mapping[View, Array]
 
 
-def apply_maps(maps: Sequence[RowMap], rows: Matrix) -> list[Matrix]:
+def apply_maps(maps: Sequence[RowMap], rows: Matrix, done: RowMap | None = None) -> list[Matrix]:
     """Each map of the same rows, computing shared links once."""
-    known: dict[RowMap, Matrix] = {}
+    known: dict[RowMap, Matrix] = {} if done is None else {done: rows}
     return [row_map(rows, known) for row_map in maps]
 
 
-def pool_views(bags: Bags, views: Iterable[View]) -> Pooled:
-    """All these views of the bags, in one pass."""
+def pool_views(bags: Bags, views: Iterable[View], done: RowMap | None = None) -> Pooled:
+    """All these views of the bags, in one pass. The rows may have been through a link, `done`."""
     distinct = list(dict.fromkeys(views))
     maps = [view.rows for view in distinct]
     width = max((row_map.width for row_map in maps), default=0)
     hows = [view.pooling for view in distinct]
-    pooled = pool_many(bags, lambda rows: apply_maps(maps, rows), hows, width)
+    pooled = pool_many(bags, lambda rows: apply_maps(maps, rows, done), hows, width)
     return dict(zip(distinct, pooled, strict=True))
 
 

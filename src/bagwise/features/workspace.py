@@ -1,6 +1,7 @@
 """One training set, and the label-free work already done on it."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -8,7 +9,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 
 from bagwise.bags import Bags
-from bagwise.bags.pooling import pool
 from bagwise.bags.sampling import RowsAt, fair_quotas, fair_sample, sample_rows
 from bagwise.features.maps import Pooled, RowMap, View, pool_views
 from bagwise.support.arrays import Array, Matrix
@@ -39,32 +39,41 @@ class Workspace:
     def mapped(self, row_map: RowMap) -> Bags:
         """The bags through this map, kept in memory if the budget allows."""
         if row_map not in self._mapped:
-            self._mapped[row_map] = self.bags.map(row_map).cached()
+            self._mapped[row_map] = (
+                self.bags.with_rows(self.sample(row_map))
+                if self.sample_is_everything
+                else self.bags.map(row_map).cached()
+            )
         return self._mapped[row_map]
 
     def pooled(self, views: Iterable[View]) -> Pooled:
         """These views of the bags. Those not yet known share one pass."""
-        views = list(views)
+        views, missing = list(views), defaultdict[RowMap | None, list[View]](list)
         for view in views:
-            if view not in self._pooled and view.rows in self._mapped:
-                self._pooled[view] = pool(self._mapped[view.rows], view.pooling)
-        missing = [view for view in views if view not in self._pooled]
-        if missing:
-            self._pooled |= pool_views(self.bags, missing)
+            if view not in self._pooled:
+                missing[self._last_link_in_memory(view.rows)].append(view)
+        for link, own in missing.items():
+            self._pooled |= pool_views(self.mapped(link) if link else self.bags, own, link)
         return {view: self._pooled[view] for view in views}
+
+    def _last_link_in_memory(self, link: RowMap | None) -> RowMap | None:
+        while link and not (link in self._samples and self.sample_is_everything):
+            link = link.source
+        return link
 
     def sample(self, row_map: RowMap | None = None) -> Matrix:
         """The rows at `sample_positions`, through this map."""
         if row_map not in self._samples:
-            positions = self.sample_positions
-            if row_map is None:
-                rows = self.bags.take(positions)
-            elif row_map in self._mapped and len(positions) == self.bags.n_instances:
-                rows = self._mapped[row_map].instances
-            else:
-                rows = row_map.apply(self.sample(row_map.source))
-            self._samples[row_map] = rows
+            self._samples[row_map] = (
+                row_map.apply(self.sample(row_map.source))
+                if row_map
+                else self.bags.take(self.sample_positions)
+            )
         return self._samples[row_map]
+
+    @property
+    def sample_is_everything(self) -> bool:
+        return len(self.sample_positions) == self.bags.n_instances
 
     @cached_property
     def sample_positions(self) -> Array:
@@ -113,6 +122,6 @@ def thinned(workspace: Workspace, max_instances: int) -> tuple[Bags, Array]:
 def thinned_rows(workspace: Workspace, max_instances: int, row_map: RowMap) -> Matrix:
     """Those instances through a map, as one matrix."""
     bags = thinned(workspace, max_instances)[0]
-    if bags.n_instances == len(workspace.sample_positions) == workspace.bags.n_instances:
+    if bags is workspace.bags and workspace.sample_is_everything:
         return workspace.sample(row_map)
     return bags.map(row_map).instances

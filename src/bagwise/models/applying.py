@@ -1,6 +1,8 @@
 """Apply any fitted model to bags: an estimator, a pipeline or a search, ours or a user's own."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,10 @@ from sklearn.pipeline import Pipeline
 from bagwise.bags import Bags, as_bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+from bagwise.support.jobs import run_jobs, shares
 
 _FLAT = 1e-9
+_PARTS_PER_WORKER = 4
 
 
 def _layers(model: Any) -> tuple[list[Any], Any]:
@@ -73,7 +77,27 @@ def predict_bags(model: Any, X: Any) -> pd.DataFrame:
 
     With two classes, the score and the probability point to the model's positive class.
     """
-    bags, estimator = as_bags(X), final_estimator(model)
+    return _in_parts(partial(_bag_table, model), as_bags(X))
+
+
+def predict_instances(model: Any, X: Any) -> pd.DataFrame:
+    """One row an instance: its bag, its position there, its id and coordinates, and its score."""
+    table = _in_parts(partial(_instance_table, model), as_bags(X))
+    scores = table.filter(regex="^score")
+    if len(scores) > 1 and (scores.max() - scores.min()).max() <= _FLAT:
+        warnings.warn("All instances have the same score, so none stands out.", stacklevel=2)
+    return table
+
+
+def _in_parts(tabulate: Callable[[Bags], pd.DataFrame], bags: Bags) -> pd.DataFrame:
+    """Spread the bags over joblib's workers, if there are several."""
+    runs = shares(bags.sizes, _PARTS_PER_WORKER)
+    parts = [bags] if len(runs) == 1 else [bags[run].compact() for run in runs]
+    return pd.concat(run_jobs(tabulate, parts, "Predicting"), ignore_index=True)
+
+
+def _bag_table(model: Any, bags: Bags) -> pd.DataFrame:
+    estimator = final_estimator(model)
     scores, labels = scores_and_labels(model, bags)
     columns = {"bag": bags.ids} | named_columns("prediction", labels, estimator.classes_)
     flipped = scores.ndim == 1 and getattr(estimator, "pos_label_", None) == estimator.classes_[0]
@@ -86,12 +110,8 @@ def predict_bags(model: Any, X: Any) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def predict_instances(model: Any, X: Any) -> pd.DataFrame:
-    """One row an instance: its bag, its position there, its id and coordinates, and its score."""
-    bags = as_bags(X)
+def _instance_table(model: Any, bags: Bags) -> pd.DataFrame:
     scores = np.concatenate(score_instances(model, bags))
-    if len(scores) > 1 and np.allclose(scores, scores[0], rtol=0, atol=_FLAT):
-        warnings.warn("All instances have the same score, so none stands out.", stacklevel=2)
     return pd.DataFrame(
         instance_columns(bags) | named_columns("score", scores, final_estimator(model).classes_)
     )

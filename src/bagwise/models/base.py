@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from scipy.special import expit, log_expit, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bagwise.bags import Bags
 from bagwise.bags.labels import Labels, encode_labels, evident_positive, find_class
 from bagwise.bags.validation import finite
 from bagwise.features.embeddings import pooled_batches
@@ -19,6 +22,7 @@ from bagwise.features.workspace import Workspace
 from bagwise.models.learner import BinaryModel, InstanceModel, Trainer
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
+from bagwise.support.jobs import run_jobs, shares
 from bagwise.support.progress import track
 from bagwise.transformers.base import BagEstimator
 
@@ -67,8 +71,9 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
         elif self.pos_label != "auto":
             raise BagwiseError(f"pos_label needs two classes, but there are {len(labels.classes)}.")
         else:
-            columns = track(labels.members.T, "Fitting classes", len(labels.classes))
-            self.models_ = [self._fit_one_against_rest(workspace, column) for column in columns]
+            blocks = [labels.members.T[share] for share in shares(np.ones(len(labels.classes)))]
+            fit_block = partial(self._fit_classes, workspace.bags, workspace.seed)
+            self.models_ = list(chain(*run_jobs(fit_block, blocks, "Fitting classes")))
         return self
 
     def _choose_direction(self, workspace: Workspace, labels: Labels) -> tuple[int, Trainer]:
@@ -83,6 +88,13 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
             return positive, self._learner(workspace, labels.members[:, positive])
         both = [(side, self._learner(workspace, labels.members[:, side])) for side in (1, 0)]
         return max(both, key=lambda direction: direction[1].witness_evidence())
+
+    def _fit_classes(self, bags: Bags, seed: int, columns: Array) -> list[BinaryModel]:
+        workspace = Workspace(bags, seed)
+        return [
+            self._fit_one_against_rest(workspace, positive)
+            for positive in track(columns, "Fitting classes", len(columns))
+        ]
 
     def _fit_one_against_rest(self, workspace: Workspace, positive: Array) -> BinaryModel:
         if positive.all() or not positive.any():  # a rare label that these bags never show

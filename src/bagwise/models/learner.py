@@ -4,14 +4,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic
+from typing import Generic, NamedTuple
+
+import numpy as np
+from scipy.special import logit
 
 from bagwise.bags.pooling import Pooling
 from bagwise.features.maps import Pooled, RowMap, View
 from bagwise.features.workspace import Workspace
-from bagwise.selection.folds import Fold, inner_folds
+from bagwise.selection.folds import Fold, balanced_sample, inner_folds
 from bagwise.selection.search import Cell, Search, search, separation
 from bagwise.support.arrays import Array
+
+_THINNED_SIZE = 100
+_ENOUGH_BAGS = 2_000
 
 
 class BinaryModel(ABC):
@@ -53,6 +59,30 @@ class InstanceModel(BinaryModel):
     @property
     def instance_scorer(self) -> RowMap:
         return self.scorer
+
+
+class Subset(NamedTuple):
+    workspace: Workspace
+    positive: Array
+    positions: Array  # among all the training bags
+    log_odds_shift: float  # undoes the change in the classes' shares
+
+
+def at_most_bags(workspace: Workspace, positive: Array, n_bags: int) -> Subset:
+    """The problem itself, or a sample of whole bags that favours the rarer class."""
+    if len(positive) <= n_bags:
+        return Subset(workspace, positive, np.arange(len(positive)), 0.0)
+    chosen = balanced_sample(positive, n_bags, workspace.rng("bags"))
+    shift = logit(positive.mean()) - logit(positive[chosen].mean())
+    return Subset(
+        Workspace(workspace.bags[chosen], workspace.seed), positive[chosen], chosen, shift
+    )
+
+
+def worth_thinning(workspace: Workspace, positive: Array, max_instances: int) -> Subset:
+    """Fewer bags if there are so many that a sample of each would seldom hold its witnesses."""
+    kept_size = min(workspace.bags.sizes.mean(), _THINNED_SIZE)
+    return at_most_bags(workspace, positive, max(round(max_instances / kept_size), _ENOUGH_BAGS))
 
 
 class Trainer(ABC):

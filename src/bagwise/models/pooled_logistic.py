@@ -15,7 +15,7 @@ from bagwise.features.prototypes import kernel_components, plenty_of_prototypes,
 from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace, thinned, thinned_rows
 from bagwise.models.base import InstanceClassifier, ProbabilityClassifier, SearchingClassifier
-from bagwise.models.learner import BinaryModel, Learner
+from bagwise.models.learner import BinaryModel, Learner, worth_thinning
 from bagwise.models.superbags.svm_learner import BANDWIDTHS
 from bagwise.selection.calibration import balancing_shift, calibrate
 from bagwise.selection.folds import Fold
@@ -66,7 +66,8 @@ class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassif
     class_weight : None or "balanced"
         "balanced" gives the probabilities that would hold if the classes were equally common.
     max_instances : int
-        Beyond this many, training sees a fair sample of each bag. Prediction always sees all.
+        Beyond this many, training sees a fair sample of each bag, or of thousands of small bags
+        some whole ones. Prediction always sees all.
     inner_folds, pos_label, random_state
 
     Attributes
@@ -142,9 +143,12 @@ class Cell(NamedTuple):
 
 class PooledLogisticLearner(Learner[Cell]):
     def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
-        super().__init__(workspace, positive, grid(Cell, estimator, _GRID), estimator.inner_folds)
+        self.subset = subset = worth_thinning(workspace, positive, estimator.max_instances)
+        cells = grid(Cell, estimator, _GRID)
+        super().__init__(subset.workspace, subset.positive, cells, estimator.inner_folds)
         self._estimator = estimator
-        self._bags = thinned(workspace, estimator.max_instances)[0]
+        self._shift = balancing_shift(positive, estimator.class_weight) + subset.log_odds_shift
+        self._bags = thinned(subset.workspace, estimator.max_instances)[0]
         self._fold_scores: dict[tuple[int, Cell], Array] = {}
         self._fold_solutions: dict[Cell, list[Array]] = {cell: [] for cell in self.cells}
 
@@ -187,8 +191,7 @@ class PooledLogisticLearner(Learner[Cell]):
         cell, slope, shift = ranking[0], 1.0, 0.0
         if len(self.cells) > 1 and cell in self.search.scores:
             slope, shift = calibrate(self.search.scores[cell], self.positive)
-        shift += balancing_shift(self.positive, self._estimator.class_weight)
-        return self.fit_cell(cell, slope, shift)
+        return self.fit_cell(cell, slope, shift + self._shift)
 
     def fit_cell(self, cell: Cell, slope: float = 1.0, shift: float = 0.0) -> SoftMaximumModel:
         """Train on all bags, and pass the log-odds through a rising line."""

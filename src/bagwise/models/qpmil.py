@@ -207,13 +207,13 @@ class QPMILLearner(Learner[_Cell]):
 
     def _bag_means(self, scale: Scale) -> Array:
         view = View(self._features(scale), "mean")
-        self.workspace.mapped(view.rows)
         return self.workspace.pooled([view])[view]
 
     def prepare(self) -> None:
-        for scale in dict.fromkeys(cell.scale for cell in self.cells):
-            self._bag_means(scale)
-            self.workspace.sample(self._features(scale))
+        features = [self._features(scale) for scale in dict.fromkeys(c.scale for c in self.cells)]
+        for row_map in features:
+            self.workspace.sample(row_map)
+        self.workspace.pooled(View(row_map, "mean") for row_map in features)  # in one pass
 
     def validate(self, fold: Fold) -> dict[_Cell, Array]:
         scores = {}
@@ -273,8 +273,8 @@ class QPMILLearner(Learner[_Cell]):
         )
 
     def _fit(self, cell: _Cell) -> QPMILModel:
-        features, bag_means = self._features(cell.scale), self._bag_means(cell.scale)
-        rows = _StreamedRows(self.workspace.mapped(features))
+        rows = _StreamedRows(self.workspace.mapped(features := self._features(cell.scale)))
+        bag_means = self._bag_means(cell.scale)
         solution = Programme(rows, bag_means, self.positive, cell.slack_penalty).solve(cell.C)
         spread = float(np.ptp(bag_means @ solution.weights))
         scorer = Linear(features, solution.weights, 0.0)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -15,10 +15,10 @@ from bagwise.features.workspace import Workspace
 from bagwise.models.auto import roster
 from bagwise.models.auto.members import Member, embedding_member, method_member
 from bagwise.models.base import InstanceClassifier, ProbabilityClassifier
-from bagwise.models.learner import BinaryModel, Trainer
+from bagwise.models.learner import BinaryModel, Trainer, at_most_bags
 from bagwise.models.pooled_logistic import PooledLogistic, PooledLogisticLearner
 from bagwise.selection.calibration import balancing_shift, calibrate
-from bagwise.selection.folds import balanced_sample, inner_folds
+from bagwise.selection.folds import inner_folds
 from bagwise.selection.ranking import auc
 from bagwise.selection.stacking import stack_weights, standardise
 from bagwise.support.arrays import Array
@@ -118,16 +118,9 @@ class EnsembleModel(BinaryModel):
 
 class _Trainer(Trainer):
     def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
-        self._shift = balancing_shift(positive, estimator.class_weight)
-        if len(positive) > estimator.max_bags:
-            chosen = balanced_sample(positive, estimator.max_bags, workspace.rng("bags"))
-            self._shift += balancing_shift(positive[chosen], "balanced")
-            self._shift -= balancing_shift(positive, "balanced")
-            workspace, positive = (
-                Workspace(workspace.bags[chosen], workspace.seed),
-                positive[chosen],
-            )
-        self._workspace, self._positive = workspace, positive
+        subset = at_most_bags(workspace, positive, estimator.max_bags)
+        self._shift = balancing_shift(positive, estimator.class_weight) + subset.log_odds_shift
+        self._workspace, self._positive = workspace, positive = subset.workspace, subset.positive
         witnesses = PooledLogistic(max_instances=estimator.max_instances)
         self._witnesses = PooledLogisticLearner(workspace, positive, witnesses)
 
@@ -138,7 +131,7 @@ class _Trainer(Trainer):
     def _candidates(self) -> dict[str, Member | str]:
         """Each member, or the reason why it is left out."""
         workspace, positive, useless = self._workspace, self._positive, "gave no useful model"
-        found = {"PooledLogistic": method_member(self._witnesses) or useless}
+        found = {"PooledLogistic": self._witness_member() or useless}
         for name, (method, limit) in roster.methods(workspace).items():
             found[name] = (
                 method_member(method._learner(workspace, positive)) or useless
@@ -153,6 +146,13 @@ class _Trainer(Trainer):
                 else embedding_member(workspace, positive, embedding, head) or useless
             )
         return found
+
+    def _witness_member(self) -> Member | None:
+        if member := method_member(self._witnesses):  # which may have left some bags out
+            scores = np.full(len(self._positive), np.nan)
+            scores[self._witnesses.subset.positions] = member.scores
+            return replace(member, scores=scores)
+        return None
 
     def fit(self) -> EnsembleModel:
         members = {name: one for name, one in self._candidates.items() if isinstance(one, Member)}

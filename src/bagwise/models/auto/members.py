@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -60,7 +61,9 @@ def method_member(learner: Learner[Any]) -> Member | None:
     if not scores:
         return None
     cell = max(scores, key=lambda cell: float(correlations(scores[cell], learner.positive)))
-    return Member(cell._asdict(), scores[cell], partial(learner.fit_cell, cell))
+    searched = [len(set(values)) > 1 for values in zip(*learner.cells, strict=True)]
+    settings = dict(compress(cell._asdict().items(), searched))
+    return Member(settings, scores[cell], partial(learner.fit_cell, cell))
 
 
 @shared

@@ -16,7 +16,7 @@ from bagwise.features.maps import Pooled, RowMap
 from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace, thinned
 from bagwise.models.base import InstanceClassifier, SearchingClassifier
-from bagwise.models.learner import InstanceModel, Learner
+from bagwise.models.learner import InstanceModel, Learner, worth_thinning
 from bagwise.selection.folds import Fold
 from bagwise.solvers.label_rules import (
     Evidence,
@@ -158,10 +158,14 @@ class SuperbagLearner(Learner[Setting]):
     rank: int | None = None
 
     def __init__(self, workspace: Workspace, positive: Array, estimator: SuperbagEstimator) -> None:
+        self.estimator, self._all_bags = estimator, workspace.bags
+        self.max_instances = self._max_instances()
+        self._subset = subset = worth_thinning(workspace, positive, self.max_instances)
         cells = grid(Setting, estimator, _GRID)
-        super().__init__(workspace, positive, cells, estimator.inner_folds)
-        self.estimator = estimator
-        self.max_instances = candidates(estimator.max_instances, (_MAX_INSTANCES,))[0]
+        super().__init__(subset.workspace, subset.positive, cells, estimator.inner_folds)
+
+    def _max_instances(self) -> int:
+        return int(candidates(self.estimator.max_instances, (_MAX_INSTANCES,))[0])
 
     @abstractmethod
     def machine_maker(self, cell: Setting) -> Callable[[Array], Any]:
@@ -204,8 +208,9 @@ class SuperbagLearner(Learner[Setting]):
         cell, bags = ranking[0], self.workspace.bags
         outcome = self.run(cell, np.arange(len(bags)))
         _warn_if_unsound(outcome)
-        labels = np.full(bags.n_instances, -1, np.int8)
-        labels[thinned(self.workspace, self.max_instances)[1]] = outcome.labels >= 0.5
+        labels = np.full(self._all_bags.n_instances, -1, np.int8)
+        sampled = thinned(self.workspace, self.max_instances)[1]
+        labels[self._all_bags.rows_of(self._subset.positions)[sampled]] = outcome.labels >= 0.5
         scorer = self.scorer(cell, outcome.machine)
         highest = np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
         if self.bags.n_instances < bags.n_instances:  # a whole bag reaches higher than its sample
@@ -216,7 +221,7 @@ class SuperbagLearner(Learner[Setting]):
             threshold=_threshold(highest, self.positive),
             settings=self.settings(cell, outcome.machine),
             labels=labels,
-            sizes=bags.sizes,
+            sizes=self._all_bags.sizes,
             n_rounds=outcome.n_rounds,
             stop_reason=outcome.stop_reason,
             rank=self.rank,

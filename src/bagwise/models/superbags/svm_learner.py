@@ -31,9 +31,7 @@ class SVMLearner(SuperbagLearner):
     def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
         super().__init__(workspace, positive, estimator)
         automatic = estimator.approximate == "auto"
-        must_be_exact = not automatic and not estimator.approximate
-        if must_be_exact and estimator.max_instances == "auto":
-            self.max_instances = workspace.bags.n_instances
+        must_be_exact = not estimator.approximate
         n_kernels = len({(cell.scale, cell.gamma) for cell in self.cells})
         n_bytes = n_kernels * 4 * self.bags.n_instances**2
         fits = n_bytes <= memory.budget()
@@ -46,6 +44,11 @@ class SVMLearner(SuperbagLearner):
             )
         self._exact = must_be_exact or (automatic and fits)
         self._squared = estimator.loss == "squared_hinge"
+
+    def _max_instances(self) -> int:
+        if not self.estimator.approximate and self.estimator.max_instances == "auto":
+            return self._all_bags.n_instances
+        return super()._max_instances()
 
     def run(self, cell: Setting, training: Array) -> Outcome[Any]:
         outcome = super().run(cell, training)
