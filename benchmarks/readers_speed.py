@@ -10,6 +10,7 @@ Files are written to the temporary folder and read from the system's cache.
 """
 
 import argparse
+import gc
 import os
 import pkgutil
 import resource
@@ -196,6 +197,8 @@ def measure_scaling(folder: Path, settings: argparse.Namespace) -> None:
         assert matrix.shape == (n_bags * BAG_SIZE, width)
         return median
 
+    seconds("CSV", 2, 2)
+    gc.freeze()  # or one collection over all imported modules would outweigh a small file
     sizes = {"1×": (20, 50), "10× rows": (200, 50), "10× columns": (20, 500)}
     table = pd.DataFrame(
         {size: {reader: seconds(reader, *sizes[size]) for reader in FORMATS} for size in sizes}
