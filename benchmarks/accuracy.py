@@ -55,7 +55,7 @@ if __name__ == "__main__":
     parser.add_argument("--all", action="store_true", help="add Newsgroups 11-20 and Web 2-9")
     parser.add_argument("--only", nargs="+", help="these data sets alone")
     parser.add_argument("--repeats", type=int, default=5, help="for the small sets")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2027, help="of the folds")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     categories = CATEGORIES | DOWNLOADS if options.all else CATEGORIES

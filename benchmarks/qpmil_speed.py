@@ -118,7 +118,9 @@ def whole_fit(name):
     start = time.perf_counter()
     ObviousQPMIL().fit(data.bags, data.y)
     theirs = time.perf_counter() - start
-    return {"data": name, "ours s": ours, "obvious s": theirs, "ratio": theirs / ours}
+    auto, _ = timed(lambda: bw.AutoMIL().fit(data.bags, data.y), 1)
+    times = {"ours s": ours, "obvious s": theirs, "ratio": theirs / ours}
+    return {"data": name} | times | {"AutoMIL s": auto, "its ratio": theirs / auto}
 
 
 def both_areas(name):

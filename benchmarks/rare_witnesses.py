@@ -39,12 +39,12 @@ class TunedAttention:
 METHODS = {
     "attention": TunedAttention,
     "PooledLogistic": bw.PooledLogistic,
-    "AutoMIL": lambda: bw.AutoMIL(),
+    "AutoMIL": bw.AutoMIL,
     "QPMIL": bw.QPMIL,
     "PooledLogistic, a quarter sampled": lambda: bw.PooledLogistic(max_instances=15_000),
     "attention, one fit": GatedAttention,
     "PooledLogistic, one fit": lambda: bw.PooledLogistic(
-        sharpness=0.3, penalty=1e-4, scale="uniform"
+        sharpness=0.1, penalty=1e-3, scale="robust"
     ),
 }
 

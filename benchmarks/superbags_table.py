@@ -18,6 +18,8 @@ PAPER = pd.DataFrame(
     {
         "mi-SVM": [12.6, 16.4, 21.6, 17.8, 41.8],
         "MI-SVM": [22.1, 15.7, 16.0, 18.6, 42.2],
+        "EM-DD": [15.2, 15.1, 27.9, 21.7, 43.9],
+        "MILIS": [11.4, 8.9, None, None, None],
         "AW": [14.3, 16.2, 17.0, 18.0, 36.5],
         "AW superbags": [14.2, 13.8, 14.5, 17.5, 33.0],
         "AL": [13.3, 17.4, 21.5, 20.5, 36.5],
@@ -32,6 +34,8 @@ KERNELS = {"gamma": ["median", "half median", "twice median"], "C": [10.0, 1.0]}
 SUPERBAGS = {"fraction": [0.5, 0.8, 0.2], "beta": [0.5, 2.0]}
 SHARES = {"positive_share": [0.3, 0.6, 0.9]}
 FEW_KERNELS = {"gamma": ["median", "half median"], "C": [10.0]}
+SCALES = ["robust", "uniform"]
+SIMILARITIES = {"gamma": ["medium", "wide", "narrow"], "C": [1.0, 0.1, 10.0]}
 PLAIN = {"n_superbags": 1, "fraction": 1.0}
 
 # The estimator, the grid to take the best of, and the grid to search inside each fold. AL and AW
@@ -39,6 +43,8 @@ PLAIN = {"n_superbags": 1, "fraction": 1.0}
 METHODS = {
     "mi-SVM": (bw.InstanceSVM(), KERNELS, KERNELS),
     "MI-SVM": (bw.WitnessSVM(), KERNELS, KERNELS),
+    "EM-DD": (bw.EMDD(), {"n_concepts": [20, 5, 1], "scale": SCALES}, {"scale": SCALES}),
+    "MILIS": (bw.MILIS(), SIMILARITIES, SIMILARITIES),
     "AW superbags": (bw.AWSVM(), KERNELS | SUPERBAGS, KERNELS | {"fraction": [0.5, 0.8]}),
     "AL superbags": (bw.ALSVM(), KERNELS | SUPERBAGS, KERNELS | {"fraction": [0.5, 0.8]}),
     "ALP": (bw.ALPSVM(**PLAIN), KERNELS | SHARES, FEW_KERNELS | SHARES),

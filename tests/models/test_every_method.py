@@ -219,3 +219,12 @@ def test_bad_new_bags_and_parameters_are_named(name):
         fitted(name).predict(spoiled(np.nan))
     with pytest.raises(bw.BagwiseError, match="random_state must be"):
         quick_method(name).set_params(random_state="x").fit(BAGS, Y)
+
+
+def test_columns_are_matched_by_name(name):
+    frames = [pd.DataFrame(bag, columns=list("abcde")) for bag in BAGS]
+    model = quick_method(name).fit(frames, Y)
+    shuffled = [frame[list("ecadb")] for frame in frames]
+    assert_same_scores(model.decision_function(shuffled), fitted(name).decision_function(BAGS))
+    with pytest.raises(bw.BagwiseError, match=r"lack features .* 'e'"):
+        model.predict([frame.rename(columns={"e": "z"}) for frame in frames])

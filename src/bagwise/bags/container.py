@@ -229,7 +229,9 @@ class Bags:
             groups=self.groups,
             extras=self.extras,
             categories={
-                name: self.categories[name] for name in names or () if name in self.categories
+                name: levels
+                for name, levels in self.categories.items()
+                if names is not None and name in list(names)
             },
         )
 

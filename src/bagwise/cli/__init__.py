@@ -1,5 +1,6 @@
 """The command line. It only parses and prints, and imports heavy modules inside its commands."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -52,6 +53,8 @@ def _overview(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and tell of a failure in one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as in the files, whatever the locale
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(

@@ -53,6 +53,11 @@ class DataOptions:
         ),
     ] = None
 
+    @property
+    def tables(self) -> tuple[Path | None, ...]:
+        """The further files that these options name."""
+        return self.labels, self.groups
+
     def read(self, source: str, for_model: Any = None) -> tuple["BagData", str | None]:
         """The data, and the positive class if the estimators still need to be told of it."""
         options = {name: value for name, value in asdict(self).items() if value is not None}

@@ -56,7 +56,7 @@ def evaluate(
     """Cross-validate methods on the same folds."""
     from bagwise.models.training import with_filling
 
-    check_outputs([predictions, report], [source, reader.labels, test, folds])
+    check_outputs([predictions, report], [source, *reader.tables, test, folds])
     if test is not None and Path(test).resolve() == Path(source).resolve():
         raise BagwiseError("--test names the training data, so its figures would mean nothing.")
     data, positive = reader.read_for_training(source)

@@ -27,7 +27,7 @@ def explain(
     jobs: Jobs = None,
 ) -> None:
     """Write a page on which instances decide each bag."""
-    check_outputs([output], [model_file, source, reader.labels])
+    check_outputs([output], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs):
         data, positive = reader.read(source, for_model=model)

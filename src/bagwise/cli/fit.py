@@ -30,7 +30,7 @@ def fit(
     from bagwise.models.applying import final_estimator
     from bagwise.storage.model_file import check_savable
 
-    check_outputs([output], [source, reader.labels])
+    check_outputs([output], [source, *reader.tables])
     with core_limit(jobs):
         data, positive = reader.read_for_training(source)
         [(name, estimator)] = build_methods([method], settings or [], seed, positive).items()

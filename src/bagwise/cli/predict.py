@@ -24,7 +24,7 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Label new bags with a saved model."""
-    check_outputs([output, instances], [model_file, source, reader.labels])
+    check_outputs([output, instances], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs, scheduler):
         data, _ = reader.read(source, for_model=model)

@@ -10,7 +10,8 @@ from bagwise.solvers.svm import NEGLIGIBLE_WEIGHT
 from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled, compiled_leaf
 
-_MAX_EPOCHS = 60  # in visits to every variable; a loop of warm starts goes on where this stops
+# One fit's visits to variables. A loop of warm starts goes on where they end.
+_EPOCHS, _LEAST_VISITS = 2, 20_000
 
 
 class LinearMachine:
@@ -77,7 +78,7 @@ def _descend(
             _move(features[members[member]], constant, (1 - 2 * side) * change, w)
             alphas[side, member] += change
     n_active, visits, state, last_worst = n, 0, np.uint64(1), np.inf
-    while visits < _MAX_EPOCHS * n:
+    while visits < max(_EPOCHS * n, _LEAST_VISITS):
         visits += n_active + 1
         began_whole, worst, position = n_active == n, 0.0, 0
         while position < n_active:

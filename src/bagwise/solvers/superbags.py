@@ -18,9 +18,10 @@ from bagwise.support.threads import thread_map
 
 _COOLING = 2 / 3
 _FROZEN = 0.05  # in units of C: below this temperature, annealing gives way to hard labels
-_SETTLED = 0.02  # the largest change in any probability
+_SETTLED = 0.02  # a smaller change in a probability counts as none
+_STRAGGLERS = 2e-4  # among many thousands of labels, this share may never stop changing
 _MAX_LEEWAY = 0.2  # in margins
-_MAX_RESUMES = 20
+_MAX_RESUMES = 100
 _THREADED_FROM = 2_000  # instances; on fewer, a round is over before threads have started
 
 
@@ -152,7 +153,7 @@ class Alternation(Generic[AnyMachine]):
             previous, labels = labels, self.step(labels, temperature, leeway)
             n_rounds += 1
             if temperature == 0:
-                settled = np.abs(labels - previous).max() < _SETTLED
+                settled = np.mean(np.abs(labels - previous) >= _SETTLED) < _STRAGGLERS
                 key = hash(np.round(labels / _SETTLED).tobytes())
                 if settled or key in seen:
                     reason = "settled" if settled else "cycle"

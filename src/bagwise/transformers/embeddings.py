@@ -99,7 +99,7 @@ class InstanceSimilarities(_BagEmbedder):
 
     def __init__(
         self,
-        gamma: float | str = "medium",
+        gamma: float | str = "wide",
         *,
         scale: str | None = "robust",
         max_instances: int = MAX_REFERENCES,

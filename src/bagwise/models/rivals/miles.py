@@ -40,7 +40,7 @@ class MILES(SimilarityClassifier):
         self,
         *,
         C: Any = "auto",
-        gamma: Any = "medium",
+        gamma: Any = "wide",
         scale: Any = "auto",
         max_instances: int = MAX_REFERENCES,
         inner_folds: int = 3,
@@ -56,8 +56,8 @@ class MILES(SimilarityClassifier):
 class _Learner(SimilarityLearner):
     auto_grid: ClassVar[Mapping[str, tuple[Any, ...]]] = {
         "scale": AUTO_SCALES,
-        "gamma": ("medium", "wide", "narrow"),
-        "C": (1.0, 0.2, 5.0),
+        "gamma": ("wide", "medium", "narrow"),
+        "C": (5.0, 1.0, 25.0),
     }
 
     def select(self, path: Sequence[Cell], training: Array) -> list[Selection]:

@@ -1,0 +1,116 @@
+"""AutoMIL, and what it shares with PooledLogistic."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics import log_loss, roc_auc_score
+
+import bagwise as bw
+from tests.examples import planted_bags
+
+PROBABILISTIC = pytest.mark.parametrize("method", [bw.AutoMIL, bw.PooledLogistic])
+
+
+def collective_bags(n_bags, seed):
+    """No witness: every instance of a positive bag is moved a little."""
+    rng, y = np.random.default_rng(seed), np.arange(n_bags) % 2
+    return [rng.normal(0.25 * label, size=(30, 5)) for label in y], y
+
+
+def outlier_bags(n_bags, seed):
+    """The witnesses share nothing but being far out."""
+    rng, y = np.random.default_rng(seed), np.arange(n_bags) % 2
+    bags = rng.normal(size=(n_bags, 10, 40))
+    bags[y == 1, 0] *= 2
+    return list(bags), y
+
+
+def needle_bags(n_bags, seed):
+    """The witnesses stand out in two of many features."""
+    return planted_bags(n_bags, 150, seed, shift=5.0)[:2]
+
+
+@pytest.mark.parametrize("make", [collective_bags, outlier_bags, needle_bags])
+def test_forty_bags_are_enough_whichever_assumption_holds(make):
+    model, (bags, y) = bw.AutoMIL().fit(*make(40, 0)), make(200, 1)
+    assert roc_auc_score(y, model.decision_function(bags)) > 0.9
+    assert model.members_["weight"].sum() == pytest.approx(1)
+    assert (model.members_["weight"] >= 0).all()
+
+
+def test_shuffled_labels_give_chance_and_modest_probabilities():
+    rng = np.random.default_rng(0)
+    runs = []
+    for seed in range(4):
+        bags, y, _ = planted_bags(n_bags=60, seed=seed)
+        runs.append(bw.evaluate(bw.AutoMIL(), bags, rng.permutation(y), folds=3))
+    assert np.mean([run.summary["auc"].iloc[0] for run in runs]) == pytest.approx(0.5, abs=0.1)
+    assert np.mean([run.predictions["score"].abs().mean() for run in runs]) < 0.5
+
+
+def test_inner_scores_do_not_learn_from_a_bags_own_group():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(30), 3)
+    patients = rng.normal(size=(30, 4, 5))
+    bags, y = list(patients[groups] + 0.01 * rng.normal(size=(90, 4, 5))), groups % 2
+    assert bw.AutoMIL().fit(bags, y).members_["auc"].max() > 0.98
+    assert bw.AutoMIL().fit(bags, y, groups=groups).members_["auc"].max() < 0.85
+
+
+def one_in_five(n_bags, seed):
+    bags, y, _ = planted_bags(n_bags, seed=seed, shift=2.0)
+    kept = np.flatnonzero((y == 0) | (np.arange(n_bags) % 8 == 1))
+    return [bags[i] for i in kept], y[kept]
+
+
+@PROBABILISTIC
+def test_probabilities_match_frequencies_and_balancing_shifts_them_by_the_odds(method):
+    training, (bags, y) = one_in_five(480, 0), one_in_five(3200, 1)
+    model = method().fit(*training)
+    chances = model.predict_proba(bags)[:, 1]
+    for stretch in np.array_split(np.argsort(chances), 4):
+        assert chances[stretch].mean() == pytest.approx(y[stretch].mean(), abs=0.1)
+    assert log_loss(y, chances) < 0.9 * log_loss(y, np.full(len(y), 0.2))
+    balanced = method(class_weight="balanced").fit(*training)
+    shifts = balanced.decision_function(bags) - model.decision_function(bags)
+    np.testing.assert_allclose(shifts, np.log(4), atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [bw.AutoMIL(max_bags=200), bw.PooledLogistic(max_instances=1100)])
+def test_a_sample_of_the_bags_keeps_the_classes_true_odds(model, monkeypatch):
+    monkeypatch.setattr("bagwise.models.learner._ENOUGH_BAGS", 10)
+    training, bags = one_in_five(1600, 0), one_in_five(3200, 1)[0]
+    assert model.fit(*training).predict_proba(bags)[:, 1].mean() == pytest.approx(0.2, abs=0.05)
+    assert model.n_instances_used_ < 1300
+
+
+@PROBABILISTIC
+def test_prediction_sees_every_row_whatever_training_sampled(method):
+    bags, y, _ = planted_bags(n_bags=60, shift=6.0)
+    model = method(max_instances=250).fit(bags, y)
+    assert model.n_instances_used_ == 250
+    huge = 0.5 * np.random.default_rng(0).normal(size=(5000, 5))
+    huge[-1, :2] = 6
+    [scores] = model.score_instances([huge])
+    assert (len(scores), scores.argmax()) == (5000, 4999)
+    assert model.decision_function([huge])[0] > model.decision_function([huge[:-1]])[0]
+
+
+def test_a_bags_score_is_the_smooth_maximum_of_its_instances():
+    bags, y, _ = planted_bags()
+    model = bw.PooledLogistic(sharpness=0.5, penalty=1e-3, scale="robust").fit(bags, y)
+    expected = [np.log(np.exp(0.5 * f).mean()) / 0.5 for f in model.score_instances(bags)]
+    np.testing.assert_allclose(model.decision_function(bags), expected)
+
+
+def test_members_that_do_not_suit_the_data_drop_out_and_say_why():
+    bags, y, _ = planted_bags(n_bags=300)
+    wide = [
+        sparse.hstack([bag, sparse.csr_array((bag.shape[0], 10**6 - 5))], "csr")
+        for bag in map(sparse.csr_array, bags)
+    ]
+    model = bw.AutoMIL().fit(wide, y)
+    assert model.members_.loc["ALSVM", "note"] == "needs at most 1,500 instances"
+    assert "dense features" in model.members_.loc["feature ranges (linear)", "note"]
+    assert model.members_.loc["feature ranges (linear)", "weight"] == 0
+    assert model.score(wide, y) > 0.9

@@ -1,0 +1,55 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.optimize import LinearConstraint, minimize
+
+import bagwise as bw
+from bagwise.solvers.mihlsvm import solve_mihlsvm
+from tests.examples import planted_bags
+
+pytest.importorskip("pyscipopt")
+
+POSITIVE, OFFSETS = np.arange(6) < 3, np.arange(0, 19, 3)
+
+
+def best_over_all_witnesses(bags, C):
+    """With the witnesses fixed, the programme is a small QP over (w, b, ξ)."""
+
+    def solve(witnesses):
+        used = [(j, bags[j, i]) for j, i in enumerate(witnesses)]
+        used += [(j, row) for j in (3, 4, 5) for row in bags[j]]
+        rows = [[*(1 if j < 3 else -1) * np.append(row, 1), *np.eye(6)[j]] for j, row in used]
+        return minimize(
+            lambda x: x[:2] @ x[:2] / 2 + C * x[3:].sum(),
+            np.r_[0, 0, 0, np.ones(6)],
+            bounds=[(None, None)] * 3 + [(0, None)] * 6,
+            constraints=LinearConstraint(rows, 1),
+            tol=1e-10,
+        ).fun
+
+    return min(map(solve, product(range(3), repeat=3)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_finds_the_best_choice_of_witnesses(seed):
+    bags = np.random.default_rng(seed).normal(size=(6, 3, 2))
+    bags[:3] *= 2
+    start = (np.zeros(2), 0.0)
+    solution = solve_mihlsvm(bags.reshape(-1, 2), OFFSETS, POSITIVE, 2.0, start, {"time": 60})
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(best_over_all_witnesses(bags, 2.0), rel=1e-4)
+    assert solution.objective < 12  # the start's
+    assert solution.gap < 1e-4
+
+
+def test_a_search_cut_short_reports_its_gap_and_is_no_worse_than_the_start():
+    bags, y, _ = planted_bags(shift=1.5)
+    model = bw.MIHLSVM(n_prototypes=None, scale=None, max_nodes=1).fit(bags, y)
+    start = bw.WitnessSVM(kernel="linear", C=1.0, scale=None).fit(bags, y)
+    weights = start.models_[0].scorer.weights
+    highest = np.array([scores.max() for scores in start.score_instances(bags)])
+    at_start = weights @ weights / 2 + np.maximum(1 - (2 * y - 1) * highest, 0).sum()
+    assert model.solution_.status == "nodelimit"
+    assert 0.01 < model.solution_.gap <= 1
+    assert model.solution_.objective <= at_start + 1e-6

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge as Reference
+
+from bagwise.solvers.ridge import Ridge
+
+PENALTIES = np.array([1e-3, 1.0])
+
+
+@pytest.mark.parametrize("width", [3, 60])
+@pytest.mark.parametrize("n_groups", [None, 2, 11])
+def test_closed_form_equals_refitting_without_the_group(width, n_groups):
+    rng = np.random.default_rng(width)
+    features, targets = rng.normal(5, 2, (25, width)), 1.0 * (rng.random(25) < 0.4)
+    groups = rng.integers(n_groups, size=25) if n_groups else np.arange(25)
+    held_out = Ridge(features, groups if n_groups else None).held_out(targets, PENALTIES)
+    for penalty, scores in zip(PENALTIES, held_out, strict=True):
+        reference = Reference(alpha=penalty * features.var(axis=0).sum())
+        for group in np.unique(groups):
+            seen = groups != group
+            expected = reference.fit(features[seen], targets[seen]).predict(features[~seen])
+            np.testing.assert_allclose(scores[~seen], expected - targets[seen].mean(), atol=1e-7)
+
+
+def test_fit_equals_scikit_learn():
+    rng = np.random.default_rng(0)
+    features, targets = rng.normal(5, 2, (25, 40)), rng.random(25)
+    weights, bias = Ridge(features).fit(targets, 0.1)
+    reference = Reference(alpha=0.1 * features.var(axis=0).sum()).fit(features, targets)
+    np.testing.assert_allclose(weights, reference.coef_, atol=1e-10)
+    assert bias + targets.mean() == pytest.approx(reference.intercept_)
