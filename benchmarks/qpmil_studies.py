@@ -34,6 +34,7 @@ def against_mihlsvm(dataset, fold, time_limit):
             len(solution.weights),
             hasattr(model, "C_"),
         )
+        gap = abs(solution.duality_gap / solution.objective) if is_qp else solution.gap
         records.append({
             "data": dataset,
             "method": type(model).__name__,
@@ -42,7 +43,7 @@ def against_mihlsvm(dataset, fold, time_limit):
             "binary": 0 if is_qp else int(bags.sizes[y == 1].sum()),
             "quadratic terms": width,
             "solved %": 100 * (solution.status == "optimal"),
-            "gap %": 100 * (abs(solution.duality_gap / solution.objective) if is_qp else solution.gap),
+            "gap %": 100 * gap,
             "seconds": seconds,
             "AUC": 100 * roc_auc_score(data.y[test], model.decision_function(data.bags[test])),
             "accuracy": 100 * model.score(data.bags[test], data.y[test]),

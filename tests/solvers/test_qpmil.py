@@ -240,3 +240,13 @@ def test_without_a_margin_the_threshold_has_the_best_balanced_accuracy():
     best = max(balanced_accuracy_score(problem.positive, scores > cut) for cut in scores)
     reached = balanced_accuracy_score(problem.positive, scores > solution.threshold)
     assert reached == pytest.approx(best)
+
+
+@pytest.mark.parametrize("at_a_time", [40, 2000])
+def test_more_bags_than_the_shortlist_holds(at_a_time, monkeypatch):
+    monkeypatch.setattr("bagwise.solvers.qpmil._SHORTLIST_MIN", 40)
+    monkeypatch.setattr("bagwise.solvers.qpmil._BAGS_AT_A_TIME", at_a_time)
+    problem = overlapping(1, n_bags=400)
+    solution = problem.programme(1.0).solve(1000.0)
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(soft_programme(problem, 1000.0, 1.0), rel=1e-6)

@@ -29,6 +29,7 @@ _TOLERANCE = 1e-10  # on scores, which lie in [0, 1]
 _BALANCED = 1e-12
 _CERTIFIED = 1e-7  # the largest violation and relative gap that count as optimal
 _TAU_WEIGHT = 100.0  # τ's coefficient against a bag row's length: the larger, the fainter the pull
+_BAGS_AT_A_TIME = 2_000
 _MAX_PASSES, _MAX_RESUMES = 2_000, 100
 _SHORTLIST_SHARE, _SHORTLIST_MIN, _SHORTLIST_MAX_VALUES = 1 / 32, 500, 2**23
 
@@ -103,18 +104,40 @@ class Programme:
     def solve(self, C: float) -> Solution:
         """Solve at this C. Rising values of C are the quickest order."""
         for n_passes in range(1, _MAX_PASSES):  # noqa: B007
-            solved = self._solve_shortlist(C)
+            solved = self._solve_shortlist(C) and self._settle_bags(C)
             weights = C * self._x[:-1]
             instance_scores = self._instances @ weights
             bag_scores = self._bag_means @ weights
             urgency = self._urgency(instance_scores, bag_scores, C)
-            unlisted = urgency.copy()
-            unlisted[self._listed] = -np.inf
-            if not solved or unlisted.max() <= self._tolerance:
+            if not solved or self._are_met(urgency):
                 break
-            worst = np.argpartition(urgency, -self._shortlist_size)[-self._shortlist_size :]
-            self._shortlist(np.sort(worst[np.isfinite(urgency[worst])]))
+            if len(bag_scores) > _BAGS_AT_A_TIME:  # their turn comes in `_settle_bags`
+                urgency[: len(bag_scores)] = -np.inf
+            self._shortlist(self._most_urgent(urgency, self._shortlist_size))
         return self._certify(C, weights, instance_scores, bag_scores, n_passes)
+
+    def _settle_bags(self, C: float) -> bool:
+        """Meet the constraints of very many bags, a few at a time, without a pass over the rows."""
+        n_bags, on_instances = len(self._positive), ~self._is_bag
+        if n_bags <= _BAGS_AT_A_TIME:
+            return True
+        # The instances last listed stand in for all of them.
+        known, rows = self._listed[on_instances], self._faces.rows[on_instances, :-1]
+        scores = np.full(len(self._instances), 0.5)
+        for _ in range(_MAX_PASSES):
+            weights = C * self._x[:-1]
+            scores[known - n_bags] = rows @ weights
+            urgency = self._urgency(scores, self._bag_means @ weights, C)
+            if self._are_met(urgency):
+                break
+            self._shortlist(self._most_urgent(urgency, _BAGS_AT_A_TIME))
+            if not self._solve_shortlist(C):
+                return False
+        return True
+
+    def _are_met(self, urgency: Array) -> bool:
+        """Whether no constraint outside the shortlist is violated."""
+        return bool(np.delete(urgency, self._listed).max(initial=0) <= self._tolerance)
 
     def _restart(self) -> None:
         self._x[:-1], self._x[-1] = self._direction, 0.0
@@ -178,6 +201,20 @@ class Programme:
         urgency[self._skipped] = -np.inf
         urgency[self._listed[self._faces.side != 0]] = -np.inf
         return urgency
+
+    def _most_urgent(self, urgency: Array, count: int) -> Array:
+        """The worst constraints, and the worst bags of each class and side of their caps.
+
+        If all the bags listed pulled τ one way, it would give way to them at no cost, and swing
+        back on the next pass.
+        """
+        kinds = 2 * self._positive + (self._bag_multipliers > 0)
+        candidates = np.flatnonzero(urgency > -0.5)
+        chosen = [candidates[_largest(urgency[candidates], count)]]
+        for bags in (np.flatnonzero(kinds == kind) for kind in range(4)):
+            chosen.append(bags[_largest(urgency[bags], min(count, _BAGS_AT_A_TIME) // 8)])
+        listed = np.unique(np.concatenate(chosen))
+        return np.asarray(listed[np.isfinite(urgency[listed])])
 
     def _shortlist(self, constraints: Array) -> None:
         """List the active constraints and these, in place of the others."""
@@ -267,3 +304,10 @@ class Programme:
             + min(on_bags @ self._signs, 0)  # the least over 0 ≤ τ ≤ 1
         )
         return float(C * linear - C**2 * (pulled @ pulled) / 2)
+
+
+def _largest(values: Array, count: int) -> Array:
+    """The positions of the `count` largest values."""
+    return (
+        np.argpartition(values, -count)[-count:] if len(values) > count else np.arange(len(values))
+    )
