@@ -1,6 +1,6 @@
 """QP-MIL against general solvers, on one thread each: one solve, and one whole fit.
 
-With --auc it cross-validates both whole fits instead.
+With --auc it cross-validates both whole fits on the problems named instead.
 """
 
 import argparse
@@ -131,12 +131,12 @@ def both_areas(name):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--auc", action="store_true")
+    parser.add_argument("--auc", nargs="+", metavar="PROBLEM", choices=PROBLEMS)
     with threadpool_limits(1):
-        if parser.parse_args().auc:
+        if compared := parser.parse_args().auc:
             show(
                 "AUC, 5 folds",
-                run_stored("qpmil_speed_auc", both_areas, [(p,) for p in PROBLEMS], 1),
+                run_stored("qpmil_speed_auc", both_areas, [(p,) for p in compared], 1),
             )
         else:
             solves = pd.DataFrame(map(one_solve, PROBLEMS))

@@ -79,7 +79,7 @@ def summarise(results, figure_name, xlabel, file_name):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--time-limit", type=float, default=10, help="of MIHLSVM, in seconds")
+    parser.add_argument("--time-limit", type=float, default=5, help="of MIHLSVM, in seconds")
     limit = parser.parse_args().time_limit
     jobs = [(dataset, "threshold") for dataset in DATASETS[:3]]
     summarise(run_stored("qpmil_folds", over_fifty_folds, jobs, 1), "accuracy", "", "qpmil-tau.png")

@@ -66,7 +66,7 @@ def test_without_opencv_tables_work_and_folders_say_what_to_install(
     assert list(ranking) == ["rank", "name", "score", "original_rank", "duplicate_of"]
     assert ranking["name"][:40].map(tables[2]).all()
     assert ranking["name"][0] in (tmp_path / "out.html").read_text()
-    assert "pip install 'bagwise[images]'" in run(tmp_path)
+    assert "extra 'images'" in run(tmp_path)
 
 
 def test_a_terminal_sees_a_progress_bar(folders, monkeypatch):

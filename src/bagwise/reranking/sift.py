@@ -14,7 +14,7 @@ try:
     import cv2
 except ImportError as error:
     raise BagwiseError(
-        "Folders of images need OpenCV; install it with pip install 'bagwise[images]', "
+        "Folders of images need OpenCV; install Bagwise with its extra 'images', "
         "or give tables of features."
     ) from error
 

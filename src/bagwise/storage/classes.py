@@ -28,5 +28,6 @@ _PARTS = {
 LOCATIONS = {
     **{name: f"{module}:{name}" for module, names in _PARTS.items() for name in names},
     **{method.class_name: method.location for method in METHODS.values()},
-    **TRANSFORMERS,
+    # It wraps a foreign transformer, which a model file cannot hold.
+    **{name: location for name, location in TRANSFORMERS.items() if name != "OnInstances"},
 }

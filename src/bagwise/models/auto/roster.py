@@ -14,7 +14,7 @@ from bagwise.models.auto.members import Head
 from bagwise.models.qpmil import QPMIL
 from bagwise.models.superbags.svm import ALSVM, AWSVM, SuperbagSVM
 
-_MAX_STATISTICS_FEATURES = 2_500
+_MAX_FEATURES, _MAX_VALUES = 2_500, 5_000_000  # for statistics of each feature in each bag
 
 
 class Limited(NamedTuple):
@@ -54,7 +54,8 @@ def embeddings(workspace: Workspace) -> dict[tuple[str, Head], Embedding | str]:
     scaler = fit_scaler(workspace, "robust")
     unusual = statistics(Norms(fit_scaler(workspace, "uniform")), ["mean", "max", "std"])
     ranges = statistics(scaler, ["mean", "min", "max"])
-    is_narrow = not bags.is_sparse and bags.n_features <= _MAX_STATISTICS_FEATURES
+    max_features = min(_MAX_FEATURES, _MAX_VALUES // len(bags))
+    is_narrow = not bags.is_sparse and bags.n_features <= max_features
     views = [view for _, view, _ in by_prototype]
     workspace.pooled([*views, *unusual.views, *ranges.views * is_narrow])  # all in one pass
 
@@ -69,5 +70,5 @@ def embeddings(workspace: Workspace) -> dict[tuple[str, Head], Embedding | str]:
         ("feature ranges", "gaussian"): ranges,
         ("feature ranges", "laplacian"): squashed(workspace, ranges) if is_narrow else ranges,
     }
-    too_wide = f"needs at most {_MAX_STATISTICS_FEATURES:,} dense features"
+    too_wide = f"needs at most {max_features:,} dense features"
     return found | {key: value if is_narrow else too_wide for key, value in by_feature.items()}

@@ -165,7 +165,27 @@ class ALPSVM(SuperbagSVM):
         self._store(locals())
 
 
-class InstanceSVM(SuperbagSVM):
+class _PlainSVM(SuperbagSVM):
+    def __init__(
+        self,
+        *,
+        C: Any = 10.0,
+        kernel: str = "rbf",
+        gamma: Any = "median",
+        loss: str = "auto",
+        scale: Any = "robust",
+        approximate: bool | str = "auto",
+        max_instances: int | str = "auto",
+        max_rounds: int = 50,
+        tol: float = 1e-3,
+        inner_folds: int = 3,
+        pos_label: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+
+class InstanceSVM(_PlainSVM):
     """mi-SVM (Andrews, Tsochantaridis and Hofmann, 2002): AL-SVM without superbags.
 
     Parameters and attributes are described in `SuperbagSVM`.
@@ -173,47 +193,11 @@ class InstanceSVM(SuperbagSVM):
 
     rule = "al"
 
-    def __init__(
-        self,
-        *,
-        C: Any = 10.0,
-        kernel: str = "rbf",
-        gamma: Any = "median",
-        loss: str = "auto",
-        scale: Any = "robust",
-        approximate: bool | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 50,
-        tol: float = 1e-3,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        self._store(locals())
 
-
-class WitnessSVM(SuperbagSVM):
+class WitnessSVM(_PlainSVM):
     """MI-SVM (Andrews, Tsochantaridis and Hofmann, 2002): AW-SVM without superbags.
 
     Parameters and attributes are described in `SuperbagSVM`.
     """
 
     rule = "aw"
-
-    def __init__(
-        self,
-        *,
-        C: Any = 10.0,
-        kernel: str = "rbf",
-        gamma: Any = "median",
-        loss: str = "auto",
-        scale: Any = "robust",
-        approximate: bool | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 50,
-        tol: float = 1e-3,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        self._store(locals())
