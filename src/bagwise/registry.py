@@ -23,7 +23,8 @@ METHODS = {
         "bagwise.models.auto.estimator:AutoMIL", "an ensemble weighted on the training bags"
     ),
     "qpmil": Method(
-        "bagwise.models.qpmil:QPMIL", "QP-MIL: the mean of instance memberships, solved exactly"
+        "bagwise.models.qpmil.estimator:QPMIL",
+        "QP-MIL: the mean of instance memberships, solved exactly",
     ),
     "al-svm": Method("bagwise.models.superbags.svm:ALSVM", "labels every instance, with superbags"),
     "aw-svm": Method(

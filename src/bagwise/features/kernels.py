@@ -12,6 +12,8 @@ from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.threads import thread_map
 
+BANDWIDTHS = {"median": 1.0, "half median": 0.5, "twice median": 2.0}  # σ, in median distances
+
 _BANDWIDTH_ROWS = 400  # 80,000 pairs fix a median well
 _BLOCK_ROWS = 256
 _RANK_FLOOR = 1e-5  # eigenvalues below this share of the largest are noise in float32
@@ -67,6 +69,13 @@ def median_gamma(workspace: Workspace, scale: Scale) -> float:
     squares = Points(rows).squared_distances(rows)
     apart = squares[squares > 1e-5 * squares.mean()]
     return 0.5 / float(np.partition(apart, len(apart) // 2)[len(apart) // 2]) if len(apart) else 1.0
+
+
+def resolve_gamma(workspace: Workspace, scale: Scale, gamma: float | str) -> float:
+    """A number as it is, or one of `BANDWIDTHS`."""
+    if isinstance(gamma, str):
+        return median_gamma(workspace, scale) / BANDWIDTHS[gamma] ** 2
+    return float(gamma)
 
 
 def some_rows(workspace: Workspace, scale: Scale, n_rows: int, purpose: str) -> Matrix:

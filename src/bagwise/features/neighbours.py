@@ -19,6 +19,7 @@ from bagwise.support.compiled import compiled_leaf
 # The first word pools over the bag's own instances, the second over the other bag's.
 Dissimilarity: TypeAlias = Literal["meanmin", "minmin", "maxmin", "meanmean"]
 
+NAMED_GAMMAS = {"medium": 1.0, "wide": 0.25, "narrow": 4.0}
 MAX_REFERENCES = 50_000  # instances; every bag is measured against each of them
 
 _OWN_POOLING: dict[str, Pooling] = {
@@ -71,11 +72,8 @@ def nearest_similarities(
     """MILES's embedding. A named gamma is a multiple of 1 / the mean of those d²."""
     views = (View(reference_instances(workspace, scale, max_instances), "min"),)
     if isinstance(gamma, str):
-        gamma = BANDWIDTHS[gamma] / (Embedding(views).of_training_bags(workspace).mean() or 1.0)
+        gamma = NAMED_GAMMAS[gamma] / (Embedding(views).of_training_bags(workspace).mean() or 1.0)
     return NearestSimilarities(views, float(gamma))
-
-
-BANDWIDTHS = {"medium": 1.0, "wide": 0.25, "narrow": 4.0}
 
 
 @shared

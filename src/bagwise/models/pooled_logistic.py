@@ -9,14 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bagwise.features.components import Components
-from bagwise.features.kernels import median_gamma
+from bagwise.features.kernels import BANDWIDTHS, resolve_gamma
 from bagwise.features.maps import Linear, Pooled, RowMap, View
 from bagwise.features.prototypes import kernel_components, plenty_of_prototypes, prototype_distances
 from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace, thinned, thinned_rows
 from bagwise.models.base import InstanceClassifier, ProbabilityClassifier, SearchingClassifier
 from bagwise.models.learner import BinaryModel, Learner, worth_thinning
-from bagwise.models.superbags.svm_learner import BANDWIDTHS
 from bagwise.selection.calibration import balancing_shift, calibrate
 from bagwise.selection.folds import Fold
 from bagwise.solvers.pooled_logistic import PooledProblem, Tasks
@@ -153,10 +152,8 @@ class PooledLogisticLearner(Learner[Cell]):
         self._fold_solutions: dict[Cell, list[Array]] = {cell: [] for cell in self.cells}
 
     def _components(self, cell: Cell) -> Components:
-        workspace, gamma = self.workspace, cell.gamma
+        workspace, gamma = self.workspace, resolve_gamma(self.workspace, cell.scale, cell.gamma)
         [n_landmarks] = candidates(self._estimator.n_landmarks, (plenty_of_prototypes(workspace),))
-        if isinstance(gamma, str):
-            gamma = median_gamma(workspace, cell.scale) / BANDWIDTHS[gamma] ** 2
         distances = prototype_distances(workspace, cell.scale, n_landmarks)
         return kernel_components(workspace, distances, gamma, _RANK)
 

@@ -15,7 +15,7 @@ _PARTS = {
     "bagwise.models.embedded": ["ConceptModel", "EmbeddingModel"],
     "bagwise.models.learner": ["InstanceModel"],
     "bagwise.models.pooled_logistic": ["SoftMaximumModel"],
-    "bagwise.models.qpmil": ["QPMILModel"],
+    "bagwise.models.qpmil.learner": ["QPMILModel"],
     "bagwise.models.rivals.emdd": ["ConceptProbabilities"],
     "bagwise.models.rivals.mihlsvm": ["MIHLSVMModel"],
     "bagwise.solvers.mihlsvm": ["MixedSolution"],

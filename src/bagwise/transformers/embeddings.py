@@ -12,8 +12,8 @@ from bagwise.features.embeddings import Embedding, Statistic, statistics
 from bagwise.features.fisher import fisher_embedding
 from bagwise.features.maps import Unchanged, View
 from bagwise.features.neighbours import (
-    BANDWIDTHS,
     MAX_REFERENCES,
+    NAMED_GAMMAS,
     Dissimilarity,
     dissimilarities,
     nearest_similarities,
@@ -93,7 +93,7 @@ class InstanceSimilarities(_BagEmbedder):
     gamma: float | str
     max_instances: int
     _rules: ClassVar[Mapping[str, Rule]] = _COMMON_RULES | {
-        "gamma": POSITIVE | one_of(*BANDWIDTHS),
+        "gamma": POSITIVE | one_of(*NAMED_GAMMAS),
         "max_instances": whole(1),
     }
 

@@ -11,7 +11,7 @@ from bagwise.features.prototypes import plenty_of_prototypes, prototype_distance
 from bagwise.features.scaling import AUTO_SCALES, fit_scaler
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.auto.members import Head
-from bagwise.models.qpmil import QPMIL
+from bagwise.models.qpmil.estimator import QPMIL
 from bagwise.models.superbags.svm import ALSVM, AWSVM, SuperbagSVM
 
 _MAX_FEATURES, _MAX_VALUES = 2_500, 5_000_000  # for statistics of each feature in each bag

@@ -9,7 +9,7 @@ import numpy as np
 
 from bagwise.features.kernels import Similarities
 from bagwise.features.maps import View
-from bagwise.features.neighbours import BANDWIDTHS, nearest_similarities, reference_instances
+from bagwise.features.neighbours import NAMED_GAMMAS, nearest_similarities, reference_instances
 from bagwise.features.scaling import Scale
 from bagwise.features.workspace import Workspace, shared, thinned
 from bagwise.models.base import InstanceClassifier, SearchingClassifier
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
 class SimilarityClassifier(InstanceClassifier, SearchingClassifier):
     _rules: ClassVar[Mapping[str, Rule]] = {
         "C": searchable(POSITIVE),
-        "gamma": searchable(POSITIVE | one_of(*BANDWIDTHS)),
+        "gamma": searchable(POSITIVE | one_of(*NAMED_GAMMAS)),
         "scale": SCALE,
         "max_instances": whole(1),
         "inner_folds": whole(2),

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from bagwise.features.kernels import BANDWIDTHS
 from bagwise.features.workspace import Workspace
 from bagwise.models.superbags.base import SuperbagEstimator
-from bagwise.models.superbags.svm_learner import BANDWIDTHS, SVMLearner
+from bagwise.models.superbags.svm_learner import SVMLearner
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import AUTO, BOOLEAN, POSITIVE, Rule, one_of, searchable
 

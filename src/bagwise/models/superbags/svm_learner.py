@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bagwise.features.kernels import Projection, Similarities, kernel_matrix, median_gamma, nystroem
+from bagwise.features.kernels import (
+    Projection,
+    Similarities,
+    kernel_matrix,
+    nystroem,
+    resolve_gamma,
+)
 from bagwise.features.maps import Linear, RowMap
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared, thinned_rows
@@ -18,8 +24,6 @@ from bagwise.solvers.svm import KernelMachine
 from bagwise.support import memory
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
-
-BANDWIDTHS = {"median": 1.0, "half median": 0.5, "twice median": 2.0}
 
 _LANDMARKS = 400
 _LOW_RANK_TOLERANCE = 0.1  # the kernel's approximation errs by more than this leaves
@@ -91,9 +95,7 @@ class SVMLearner(SuperbagLearner):
     def _gamma(self, cell: Setting) -> float | None:
         if self.estimator.kernel == "linear":
             return None
-        if isinstance(cell.gamma, str):
-            return median_gamma(self.workspace, cell.scale) / BANDWIDTHS[cell.gamma] ** 2
-        return float(cell.gamma)
+        return resolve_gamma(self.workspace, cell.scale, cell.gamma)
 
     def _projection(self, cell: Setting) -> Projection:
         return nystroem(self.workspace, cell.scale, self._gamma(cell), _LANDMARKS)
