@@ -78,3 +78,18 @@ def test_digits_show_their_images_and_the_command_writes_the_page(tmp_path, monk
     explanation = bw.explain(bw.load_model("model"), data.bags, show=[1])
     first = bw.plot_instances(explanation, 1, Figure().subplots()).images[0].get_array()
     assert first.ravel().tolist() in data.bags[1][data.instance_y[1] == 1].tolist()
+
+
+def test_the_command_shows_true_labels_when_told_their_column(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame(BAGS.instances, columns=list("abcde"))
+    table.assign(bag=np.repeat(range(40), SIZES), label=np.repeat(Y, SIZES)).to_csv(
+        "t.csv", index=False
+    )
+    pages = []
+    for options in ("", "--label label"):
+        for command in ("fit t.csv -m aw-svm -o m", f"explain m t.csv --top 1 -o page {options}"):
+            with pytest.raises(SystemExit, match="0"):
+                main(command.split())
+        pages.append((tmp_path / "page").read_text(encoding="utf-8"))
+    assert ["true label 1" in page for page in pages] == [False, True]

@@ -1,5 +1,6 @@
 """`bagwise explain`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -30,12 +31,15 @@ def explain(
     check_outputs([output], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs):
-        data, positive = reader.read(source, for_model=model)
+        if reader.label or reader.labels:  # then the page can show mistakes
+            data = replace(reader, positive=None).read_for_training(source)[0]
+        else:
+            data = reader.read(source, for_model=model)[0]
+            if data.reading.n_missing_values:
+                tell_of_gaps(data.reading.n_missing_values)
         labels = data.named_y if data.label_counts() else None
         explanation = bagwise.explain(
-            model, data.bags, labels, show=show or top, pos_label=positive
+            model, data.bags, labels, show=show or top, pos_label=reader.positive
         )
-    if data.reading.n_missing_values:
-        tell_of_gaps(data.reading.n_missing_values)
     bagwise.write_explanation(explanation, output, title=Path(source).name)
     print(f"Explained {len(data.bags):,} bags in {output}.")
