@@ -1,8 +1,7 @@
 """Time and peak memory on large generated data, each fit in a process of its own.
 
 The floor is one float32 product of all instances with 500 points; for bags in files it includes
-reading them. Parts: growth, shapes, sparse, floor, pathology. Up to 8 GB of temporary files are
-written.
+reading them. Up to 8 GB of temporary files are written.
 """
 
 import argparse
@@ -40,7 +39,7 @@ def floor_of(bags):
         for _ in bags.scan(lambda chunk: (chunk.rows @ points).shape, 500):
             pass
 
-    return min(seconds_of(product)[0] for _ in range(2))
+    return seconds_of(product)[0]
 
 
 def fit_and_predict(method, load, load_new, n_threads=None):
@@ -66,7 +65,7 @@ def fit_and_predict(method, load, load_new, n_threads=None):
 def evaluate_folder(folder):
     bw.AutoMIL().fit(*in_memory(20, 10, 4))
     bags, y = read_folder(folder)
-    floor = floor_of(bags)
+    floor = min(floor_of(bags), floor_of(bags))
     seconds, result = seconds_of(lambda: bw.evaluate(bw.AutoMIL(), bags, y, folds=5))
     figures = {"floor s": floor, "evaluate s": seconds, "× floor": seconds / floor}
     return figures | {"peak GB": peak_gigabytes(), "AUC": result.summary["auc"].iloc[0]}
@@ -107,7 +106,8 @@ def pathology():
 def parts(methods):
     return {
         "growth": (from_files, [(methods, n, 1000, 128) for n in (100, 1000, 10_000)]),
-        "shapes": (from_files, [(methods, 200_000, 10, 128), (methods, 20, 200_000, 128)]),
+        "small-bags": (generated, [(methods, "dense", 200_000, 10, 128, None)]),
+        "huge-bags": (from_files, [(methods, 10, 200_000, 128)]),
         "sparse": (generated, [(methods, "sparse", 2000, 50, 10**6, None)]),
         "floor": (generated, [(["qpmil", "auto"], "dense", 1000, 1000, 512, n) for n in (1, None)]),
         "pathology": (pathology, [()]),
@@ -116,7 +116,7 @@ def parts(methods):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts(METHODS)))
+    parser.add_argument("parts", nargs="*", default=list(parts(METHODS)), help="%(default)s")
     parser.add_argument("--methods", nargs="+", default=METHODS)
     options = parser.parse_args()
     for part in options.parts:
