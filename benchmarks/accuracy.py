@@ -30,8 +30,26 @@ DOWNLOADS = {
     "Web 2-9": ([f"web{n}" for n in range(2, 10)], [63.4, 63.1, 64.6, 57.6]),
 }
 PAPER_METHODS = ["miles", "mind", "mifv", "qpmil"]
-VARIANTS = {"qpmil-paper": bw.QPMIL(scale="standard", margin="hard", inner_folds=3)}
+
 LARGE = ("protein", "corel", "birds", "web")
+
+
+class PaperQPMIL(bw.QPMIL):
+    """Solved exactly, the hard margin can leave a class's model constant. That one goes soft."""
+
+    def _fit_one_against_rest(self, workspace, positive):
+        try:
+            return super()._fit_one_against_rest(workspace, positive)
+        except bw.BagwiseError:
+            print("A class fell back on margin='auto'.", flush=True)
+            return (
+                bw.QPMIL(**self.get_params() | {"margin": "auto"})
+                ._learner(workspace, positive)
+                .fit()
+            )
+
+
+VARIANTS = {"qpmil-paper": PaperQPMIL(scale="standard", margin="hard", inner_folds=3)}
 
 
 def measure(dataset, method, repeats, seed):

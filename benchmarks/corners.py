@@ -33,7 +33,8 @@ def estimators():
     for size, shape in SIZES.items():
         bags, y = in_memory(*shape)
         rows, one = bags.instances, [bags[0]]
-        floor, _ = timed(partial(np.matmul, rows, rows[:500].T.copy()), 5)
+        products = np.empty((len(rows), 500), np.float32)
+        floor, _ = timed(partial(np.matmul, rows, rows[:500].T.copy(), out=products), 5)
         peer = make_pipeline(StandardScaler(), SVC()).fit(rows[:500], np.arange(500) % 2)
         one_by_peer, _ = timed(partial(peer.decision_function, one[0]), 50)
         records = []

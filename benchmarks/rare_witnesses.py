@@ -76,6 +76,7 @@ def measure(method, target, percent, seed):
     test_bags, test_y, truth = draw_bags("t10k", target, percent, rng)
     torch.set_num_threads(1)
     with threadpool_limits(1):
+        METHODS[method]().fit(bags[:10], y[:10])  # loads its code
         start = time.process_time()
         model = METHODS[method]().fit(bags, y)
         seconds = time.process_time() - start

@@ -4,8 +4,11 @@ A run draws 100 bags of five points in the unit square, whose diagonal parts the
 bags come from the negative half alone. Labels are predicted on one fixed set of test points.
 """
 
+import warnings
+
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.exceptions import ConvergenceWarning
 
 import bagwise as bw
 from benchmarks.common import RESULTS, run_stored, show
@@ -24,8 +27,9 @@ def draw_bags(rng):
     return bags, is_positive(bags).any(axis=1)
 
 
-def measure(fraction):
-    model = bw.ALSVM(kernel="linear", C=20, beta=0.5, fraction=fraction, scale=None)
+def measure(fraction, loss):
+    model = bw.ALSVM(kernel="linear", C=20, beta=0.5, fraction=fraction, scale=None, loss=loss)
+    warnings.simplefilter("ignore", ConvergenceWarning)  # constant models are part of the result
     labels = np.empty((N_RUNS, len(TEST_POINTS)))
     for run in range(N_RUNS):
         model.set_params(random_state=run).fit(*draw_bags(np.random.default_rng([1, run])))
@@ -36,17 +40,12 @@ def measure(fraction):
 
 
 if __name__ == "__main__":
-    table = run_stored("superbags_figure", measure, [(r / 10,) for r in range(1, 11)], 1).set_index(
-        "r"
-    )
-    table /= table.loc[1.0, "MSE"]
-    show("Relative to the MSE of mi-SVM (r = 1)", table, 3)
-    figure = Figure(figsize=(5.5, 3.4), layout="constrained")
-    table.plot(
-        ax=figure.subplots(),
-        marker="o",
-        grid=True,
-        xlabel="superbag size r",
-        ylabel="relative to mi-SVM's MSE",
-    )
-    figure.savefig(RESULTS / "superbags-error.png", dpi=110)
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    for axes, loss in zip(figure.subplots(1, 2), ("hinge", "auto"), strict=True):
+        jobs = [(r / 10, loss) for r in range(1, 11)]
+        table = run_stored("superbags_figure", measure, jobs, -1).set_index("r")
+        plain = table.loc[1.0, "MSE"]
+        show(f"loss={loss}, relative to mi-SVM's (r = 1) MSE of {plain:.3f}", table / plain, 3)
+        (table / plain).plot(ax=axes, marker="o", grid=True, title=f'loss="{loss}"', ylim=0)
+        axes.set(xlabel="superbag size r", ylabel=f"relative to mi-SVM's MSE of {plain:.2f}")
+    figure.savefig(RESULTS / "superbags-error.png", dpi=90)

@@ -31,7 +31,8 @@ _CERTIFIED = 1e-7  # the largest violation and relative gap that count as optima
 _TAU_WEIGHT = 100.0  # τ's coefficient against a bag row's length: the larger, the fainter the pull
 _BAGS_AT_A_TIME = 2_000
 _MAX_PASSES, _MAX_RESUMES = 2_000, 100
-_SHORTLIST_SHARE, _SHORTLIST_MIN, _SHORTLIST_MAX_VALUES = 1 / 32, 500, 2**23
+_SHORTLIST_SHARE, _SHORTLIST_MIN, _SHORTLIST_MAX_VALUES = 1 / 32, 250, 2**23
+_LISTED_WHOLE = 1_500  # pricing so few rows at every refill costs less than renewing a shortlist
 
 
 class InstanceRows(Protocol):
@@ -91,7 +92,10 @@ class Programme:
             self._skipped[n_bags:] = ~used
         candidates = np.flatnonzero(~self._skipped)
         wanted = min(len(candidates) * _SHORTLIST_SHARE, _SHORTLIST_MAX_VALUES / width)
-        self._shortlist_size = min(len(candidates), max(int(wanted), _SHORTLIST_MIN))
+        wanted = (
+            max(wanted, width, _SHORTLIST_MIN) if len(candidates) > _LISTED_WHOLE else _LISTED_WHOLE
+        )
+        self._shortlist_size = min(len(candidates), int(wanted))
 
         self._x = np.empty(width + 1)
         self._bag_multipliers = np.zeros(n_bags)
