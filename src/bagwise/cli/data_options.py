@@ -85,8 +85,7 @@ class DataOptions:
         ):
             if names:
                 tell(f"{what} ({len(names):,}): {quoted(names)}.")
-        if reading.n_missing_values:
-            tell_of_gaps(reading.n_missing_values)
+        tell_of_gaps(reading.n_missing_values)
         return data, positive
 
 
@@ -106,7 +105,8 @@ def _load(source: str, options: dict[str, Any], for_model: Any) -> "BagData":
 
 
 def tell_of_gaps(n_missing: int) -> None:
-    tell(f"Missing values, filled with the training bags' means: {n_missing:,}.")
+    if n_missing:
+        tell(f"Missing values, filled with the training bags' means: {n_missing:,}.")
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -35,8 +35,7 @@ def explain(
             data = replace(reader, positive=None).read_for_training(source)[0]
         else:
             data = reader.read(source, for_model=model)[0]
-            if data.reading.n_missing_values:
-                tell_of_gaps(data.reading.n_missing_values)
+            tell_of_gaps(data.reading.n_missing_values)
         labels = data.named_y if data.label_counts() else None
         explanation = bagwise.explain(
             model, data.bags, labels, show=show or top, pos_label=reader.positive

@@ -32,6 +32,5 @@ def predict(
         if instances:  # first, since a reader of standard output may hang up
             write_csv(bagwise.predict_instances(model, data.bags), instances)
             tell("An instance's score is its own, not a weight, so it is comparable across bags.")
-    if data.reading.n_missing_values:
-        tell_of_gaps(data.reading.n_missing_values)
+    tell_of_gaps(data.reading.n_missing_values)
     write_csv(by_bag, output)

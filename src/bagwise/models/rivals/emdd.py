@@ -107,7 +107,8 @@ class _Learner(Learner[_Cell]):
         """The model, and its scores of all bags."""
         estimator, rows, positive = self._estimator, self._rows(cell), self.positive[training]
         bags = thinned(self.workspace, estimator.max_instances)[0]
-        own, candidates = bags[training], bags[training].rows_of(np.flatnonzero(positive))
+        own = bags[training]
+        candidates = own.rows_of(np.flatnonzero(positive))
         starts = self.workspace.rng("starts").permutation(candidates)[: estimator.n_starts]
         centres, scales, losses = find_concepts(
             rows[bags.rows_of(training)],
