@@ -1,3 +1,4 @@
+import signal
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ import bagwise as bw
 from bagwise.solvers.mihlsvm import solve_mihlsvm
 from tests.examples import planted_bags
 
-pytest.importorskip("pyscipopt")
+scip = pytest.importorskip("pyscipopt")
 
 POSITIVE, OFFSETS = np.arange(6) < 3, np.arange(0, 19, 3)
 
@@ -53,3 +54,20 @@ def test_a_search_cut_short_reports_its_gap_and_is_no_worse_than_the_start():
     assert model.solution_.status == "nodelimit"
     assert 0.01 < model.solution_.gap <= 1
     assert model.solution_.objective <= at_start + 1e-6
+
+
+class InterruptedModel(scip.Model):
+    """Gets Ctrl-C in the middle of its search."""
+
+    def optimize(self):
+        events = [scip.SCIP_EVENTTYPE.NODEFOCUSED]
+        self.attachEventHandlerCallback(lambda *_: signal.raise_signal(signal.SIGINT), events)
+        super().optimize()
+
+
+def test_ctrl_c_interrupts_and_leaves_no_checkpoint(monkeypatch, tmp_path):
+    monkeypatch.setattr(scip, "Model", InterruptedModel)
+    bags, y, _ = planted_bags(shift=1.5)
+    with pytest.raises(KeyboardInterrupt):
+        bw.evaluate(bw.MIHLSVM(n_prototypes=None), bags, y, folds=2, checkpoint=tmp_path)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -87,6 +87,8 @@ def solve_mihlsvm(
         model.setSolVal(hint, variable, float(value))
     model.addSol(hint)
     model.optimize()
+    if model.getStatus() == "userinterrupt":  # SCIP catches Ctrl-C, and returns as from a limit
+        raise KeyboardInterrupt
 
     found = [start]
     if model.getNSols():
