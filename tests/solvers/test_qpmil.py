@@ -250,3 +250,31 @@ def test_more_bags_than_the_shortlist_holds(at_a_time, monkeypatch):
     solution = problem.programme(1.0).solve(1000.0)
     assert solution.status == "optimal"
     assert solution.objective == pytest.approx(soft_programme(problem, 1000.0, 1.0), rel=1e-6)
+
+
+class RereadRows:
+    """Rows that differ a little between a pass over all and a request for some."""
+
+    def __init__(self, rows, error):
+        self._rows = rows
+        self._reread = rows * np.random.default_rng(0).uniform(1 - error, 1 + error, rows.shape)
+
+    def __len__(self):
+        return len(self._rows)
+
+    def __matmul__(self, weights):
+        return self._rows @ weights
+
+    def __getitem__(self, rows):
+        return self._reread[rows]
+
+
+@pytest.mark.parametrize(("error", "status"), [(2e-7, "optimal"), (1e-4, "inaccurate")])
+def test_rows_may_differ_between_reads_by_float32_rounding_and_no_more(error, status):
+    problem = prototype_problem(*planted_bags(400, shift=3.0)[:2], 100)
+    rows = RereadRows(problem.rows, error)
+    solution = Programme(rows, problem.means, problem.positive, 1.0).solve(1000.0)
+    assert solution.status == status
+    assert solution.objective == pytest.approx(
+        problem.programme(1.0).solve(1000.0).objective, rel=100 * error
+    )

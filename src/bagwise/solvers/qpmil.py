@@ -24,6 +24,7 @@ from bagwise.solvers.threshold import balancing_weights, best_cut
 from bagwise.support.arrays import Array
 
 SEPARATION = 1e-6  # the paper's ε
+ROUNDING = 1e-6  # the share of a score that float32 distances leave in doubt
 
 _TOLERANCE = 1e-10  # on scores, which lie in [0, 1]
 _BALANCED = 1e-12
@@ -110,7 +111,7 @@ class Programme:
         for n_passes in range(1, _MAX_PASSES):  # noqa: B007
             solved = self._solve_shortlist(C) and self._settle_bags(C)
             weights = C * self._x[:-1]
-            instance_scores = self._instances @ weights
+            instance_scores = self._instance_scores(weights)
             bag_scores = self._bag_means @ weights
             urgency = self._urgency(instance_scores, bag_scores, C)
             if not solved or self._are_met(urgency):
@@ -119,6 +120,20 @@ class Programme:
                 urgency[: len(bag_scores)] = -np.inf
             self._shortlist(self._most_urgent(urgency, self._shortlist_size))
         return self._certify(C, weights, instance_scores, bag_scores, n_passes)
+
+    def _instance_scores(self, weights: Array) -> Array:
+        """One pass over D, in which a listed row counts as it was read for the shortlist.
+
+        Rows too many to keep are computed anew in float32, whose rounding depends on the batch.
+        No solve can meet a bound in two roundings at once. A larger difference is left to show.
+        """
+        scores, on_instances = self._instances @ weights, ~self._is_bag
+        listed = self._listed[on_instances] - len(self._positive)
+        rows = self._faces.rows[on_instances, :-1]
+        as_listed = rows @ weights
+        same = np.abs(as_listed - scores[listed]) <= ROUNDING * (np.abs(rows) @ np.abs(weights))
+        scores[listed[same]] = as_listed[same]
+        return scores
 
     def _settle_bags(self, C: float) -> bool:
         """Meet the constraints of very many bags, a few at a time, without a pass over the rows."""

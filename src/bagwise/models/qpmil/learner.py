@@ -20,18 +20,16 @@ from bagwise.features.scaling import AUTO_SCALES, Scale, Scaler, column_statisti
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.learner import InstanceModel, Learner
 from bagwise.models.qpmil.rows import SomeColumns, StreamedRows, widen
+from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold
-from bagwise.selection.search import search, separation
-from bagwise.solvers.qpmil import Programme, Solution
+from bagwise.selection.search import search
+from bagwise.solvers.qpmil import ROUNDING, Programme, Solution
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
-from bagwise.support.parameters import (
-    candidates,
-)
+from bagwise.support.parameters import AUTO, candidates
 
 _C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model
-_ROUNDING = 1e-6  # the share of a score that float32 distances leave in doubt
 _MAX_FEATURES = 10_000  # without prototypes, the solver holds dense rows of this width
 
 
@@ -150,7 +148,7 @@ class QPMILLearner(Learner[_Cell]):
                 return model
         if self._margin in ("auto", "none"):
             model = self._fit(ranking[0]._replace(slack_penalty=0.0))
-            if model.spread > _ROUNDING * abs(model.solution.threshold):
+            if model.spread > ROUNDING * abs(model.solution.threshold):
                 return model
             raise BagwiseError("QP-MIL finds no difference between the bags of the two classes.")
         raise BagwiseError(
