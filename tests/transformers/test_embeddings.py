@@ -76,6 +76,14 @@ def test_fisher_vectors_against_a_mixture_from_scikit_learn():
     )
 
 
+@pytest.mark.parametrize("n_distinct", [1, 2])
+def test_fisher_vectors_of_fewer_distinct_rows_than_components(n_distinct):
+    bags = [np.full((1, 3), float(bag % n_distinct)) for bag in range(2)]
+    vectors = bw.FisherVectors(5).fit_transform(bags)
+    assert np.isfinite(vectors).all()
+    assert len(np.unique(vectors, axis=0)) == n_distinct
+
+
 @pytest.mark.parametrize("embedder", EMBEDDERS, ids=repr)
 def test_any_classifier_can_follow_and_the_embedder_can_be_saved(embedder, tmp_path):
     pipeline = make_pipeline(embedder, ExtraTreesClassifier(20, random_state=0))

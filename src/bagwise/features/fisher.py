@@ -1,16 +1,17 @@
 """Fisher vectors: how a bag's instances would pull on a Gaussian mixture of all instances."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
 
 from bagwise.features.components import principal_components
-from bagwise.features.distances import Points
 from bagwise.features.embeddings import Embedding
 from bagwise.features.kernels import Projection
-from bagwise.features.kmeans import find_centres
 from bagwise.features.maps import Pooled, RowMap, View
 from bagwise.features.scaling import Scale
 from bagwise.features.workspace import Workspace, shared
@@ -18,9 +19,7 @@ from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled_leaf
 
 _ROWS = 5_000
-_MAX_STEPS = 30
-_CONVERGED = 1e-3  # the mean change in an instance's responsibilities
-_VARIANCE_FLOOR = 1e-2  # as a share of the feature's whole variance
+_ADDED_VARIANCE = 1e-3  # as a share of the features' mean variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +42,10 @@ class MixtureGradients(RowMap):
         slopes = np.hstack([self.means * precisions, -precisions / 2])
         return slopes.T, np.log(self.weights) - at_zero
 
-    def responsibilities(self, powers: Array) -> Array:
-        slopes, offsets = self._log_density
-        shares = softmax(powers @ slopes + offsets, axis=1)
-        return np.where(shares > 1e-12, shares, 0)  # denormal numbers are slow
-
     def apply(self, rows: Array) -> Array:
-        shares = self.responsibilities(np.hstack([rows, rows**2]))
+        slopes, offsets = self._log_density
+        shares = softmax(np.hstack([rows, rows**2]) @ slopes + offsets, axis=1)
+        shares[shares <= 1e-12] = 0  # denormal numbers are slow
         out = np.empty((len(rows), len(self.weights), 1 + 2 * rows.shape[1]), np.float32)
         _fill_gradients(rows, shares, self.weights, self.means, 1 / self.deviations, out)
         return out.reshape(len(rows), -1)
@@ -71,17 +67,18 @@ def fisher_embedding(
 ) -> FisherEmbedding:
     """Over the principal components that hold this share of the variance."""
     projection, rows = _leading_components(workspace, scale, energy)
-    centres = find_centres(rows, n_components, workspace.rng("mixture"))
-    shares = np.eye(len(centres), dtype=np.float32)[Points(centres).distances(rows).argmin(axis=1)]
-    powers, floor = np.hstack([rows, rows**2]), _VARIANCE_FLOOR * rows.var(axis=0) + 1e-12
-    for _ in range(_MAX_STEPS):
-        counts = shares.sum(axis=0) + np.float32(1e-6)
-        means, squares = np.hsplit(shares.T @ powers / counts[:, None], 2)
-        deviations = np.sqrt(np.maximum(squares - means**2, floor))
-        mixture = MixtureGradients(projection, counts / counts.sum(), means.copy(), deviations)
-        previous, shares = shares, mixture.responsibilities(powers)
-        if np.abs(shares - previous).sum() < _CONVERGED * len(rows):
-            break
+    n_distinct = len(np.unique(rows, axis=0))
+    fitted = GaussianMixture(
+        min(n_components, n_distinct),
+        covariance_type="diag",
+        reg_covar=_ADDED_VARIANCE * float(rows.var(axis=0).mean()) + 1e-12,
+        random_state=workspace.rng("mixture").integers(2**31),
+    )
+    with warnings.catch_warnings():  # a rough mixture makes as good an embedding
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fitted.fit(rows.astype(np.float64))
+    parameters = fitted.weights_, fitted.means_, np.sqrt(fitted.covariances_)
+    mixture = MixtureGradients(projection, *(each.astype(np.float32) for each in parameters))
     return FisherEmbedding((View(mixture, "mean"),))
 
 
