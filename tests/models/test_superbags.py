@@ -3,10 +3,13 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
+from sklearn import clone, config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -216,9 +219,26 @@ def test_any_weighted_classifier_finds_the_witnesses(classifier, rule):
     assert not hasattr(classifier, "classes_")
 
 
-def test_a_classifier_without_weights_is_refused():
+@pytest.mark.parametrize(
+    "config", [{}, {"enable_metadata_routing": True}, {"transform_output": "pandas"}], ids=str
+)
+def test_a_pipeline_gets_the_weights_and_the_seed_in_its_last_step(config):
+    tree = DecisionTreeClassifier(max_depth=3, max_features=2)
+    pipeline = make_pipeline(StandardScaler(with_mean=False, with_std=False), make_pipeline(tree))
+    with config_context(**config):
+        alone, wrapped = (
+            bw.SuperbagClassifier(each, rule="alp", n_superbags=2).fit(BAGS, Y)
+            for each in (tree, pipeline)
+        )
+    np.testing.assert_allclose(
+        wrapped.decision_function(NEW_BAGS), alone.decision_function(NEW_BAGS)
+    )
+
+
+@pytest.mark.parametrize("wrap", [clone, make_pipeline])
+def test_a_classifier_without_weights_is_refused(wrap):
     with pytest.raises(bw.BagwiseError, match="sample_weight, and KNeighborsClassifier's does not"):
-        bw.SuperbagClassifier(KNeighborsClassifier()).fit(BAGS, Y)
+        bw.SuperbagClassifier(wrap(KNeighborsClassifier())).fit(BAGS, Y)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import clone, config_context
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.mixture import GaussianMixture
@@ -92,6 +93,26 @@ def test_any_classifier_can_follow_and_the_embedder_can_be_saved(embedder, tmp_p
     assert len(embedder.get_feature_names_out()) == vectors.shape[1]
     bw.save_model(embedder, tmp_path / "embedder")
     np.testing.assert_array_equal(bw.load_model(tmp_path / "embedder").transform(NEW_BAGS), vectors)
+
+
+@pytest.mark.parametrize("embedder", EMBEDDERS, ids=repr)
+def test_pandas_output_gives_a_table_of_the_same_vectors(embedder):
+    pipeline = make_pipeline(bw.OnInstances(make_pipeline(StandardScaler(), PCA(3))), embedder)
+    expected = clone(pipeline).fit_transform(BAGS)
+    tables = [clone(pipeline).set_output(transform="pandas").fit_transform(BAGS)]
+    with config_context(transform_output="pandas"):
+        fitted = clone(pipeline).fit(BAGS)
+        tables.append(fitted.transform(BAGS))
+    for table in tables:
+        assert list(table.columns) == list(fitted[-1].get_feature_names_out())
+        np.testing.assert_array_equal(table, expected)
+    np.testing.assert_array_equal(fitted.transform(BAGS), expected)
+
+
+def test_on_instances_takes_a_transformer_that_gives_data_frames():
+    scaler = StandardScaler().set_output(transform="pandas")
+    scaled = bw.OnInstances(scaler).fit_transform(BAGS)
+    np.testing.assert_allclose(scaled.instances, scaler.fit_transform(np.vstack(BAGS)))
 
 
 def test_on_instances_keeps_ids_and_groups_and_leaves_the_data_alone():

@@ -1,7 +1,7 @@
 """What every estimator shares: validation, label coding and one-vs-rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -41,6 +41,8 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
     """
 
     pos_label: Any
+    # Under scikit-learn's metadata routing, `fit` gets the groups without being asked to.
+    __metadata_request__fit: ClassVar[Mapping[str, bool]] = {"groups": True}
     _directional: ClassVar[bool] = True  # whether it matters which class is called positive
 
     @abstractmethod

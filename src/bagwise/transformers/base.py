@@ -1,12 +1,14 @@
 """What classifiers and transformers of bags have in common."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -54,3 +56,25 @@ class BagEstimator(BaseEstimator):
 
     def _workspace(self, bags: Bags, groups: ArrayLike | None = None) -> Workspace:
         return Workspace(finite(bags if groups is None else bags.with_groups(groups)), self._seed())
+
+
+class BagsToBags(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A transformer whose result is bags again."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing, as no data frame can hold bags. A pipeline asks this of every step."""
+        return self
+
+
+def default_config() -> AbstractContextManager[None]:
+    """For a user's estimator inside ours, which must behave alike on every thread.
+
+    scikit-learn's configuration holds only on the thread that set it.
+    """
+    context: AbstractContextManager[None] = config_context(
+        transform_output="default", enable_metadata_routing=False
+    )
+    return context

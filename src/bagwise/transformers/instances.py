@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone
+from scipy import sparse
+from sklearn.base import clone
 
 from bagwise.bags import Bags
 from bagwise.bags.sampling import fair_sample
 from bagwise.support.arrays import Matrix
 from bagwise.support.parameters import SEED, Rule, whole
-from bagwise.transformers.base import BagEstimator
+from bagwise.transformers.base import BagsToBags, default_config
 
 
-class OnInstances(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class OnInstances(BagsToBags):
     """Bags in, bags out: fit `transformer` on instances, and apply it to each of them.
 
     Parameters
@@ -43,7 +44,8 @@ class OnInstances(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  
         bags = self._training_bags(X)
         rows = fair_sample(bags, self.max_instances, np.random.default_rng(self._seed()))
         labels = None if y is None else np.asarray(y)[bags.bag_of(rows)]
-        self.transformer_ = clone(self.transformer).fit(_own(bags.take(rows)), labels)
+        with default_config():
+            self.transformer_ = clone(self.transformer).fit(_own(bags.take(rows)), labels)
         return self
 
     def transform(self, X: Any) -> Bags:
@@ -57,7 +59,9 @@ class _Transform:
     transformer: Any
 
     def __call__(self, rows: Matrix) -> Matrix:
-        return self.transformer.transform(_own(rows))
+        with default_config():
+            result = self.transformer.transform(_own(rows))
+        return result if sparse.issparse(result) else np.asarray(result)
 
 
 def _own(rows: Matrix) -> Matrix:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bagwise.features.maps import RowMap
@@ -19,6 +20,7 @@ from bagwise.solvers.svm import NEGLIGIBLE_WEIGHT
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import Rule, one_of
+from bagwise.transformers.base import default_config
 
 _SUREST = 1e-3  # trees give probabilities of 0 and 1, whose losses would be infinite
 
@@ -31,7 +33,7 @@ class SuperbagClassifier(SuperbagEstimator):
 
     Parameters
     ----------
-    estimator : classifier of single rows
+    estimator : classifier of single rows, or a pipeline that ends in one
     rule : "al", "aw" or "alp"
 
     Attributes
@@ -67,11 +69,6 @@ class SuperbagClassifier(SuperbagEstimator):
         self._store(locals())
 
     def _learner(self, workspace: Workspace, positive: Array) -> "_WrappingLearner":
-        if not has_fit_parameter(self.estimator, "sample_weight"):
-            raise BagwiseError(
-                f"Superbags need a classifier whose fit takes sample_weight, and "
-                f"{type(self.estimator).__name__}'s does not."
-            )
         return _WrappingLearner(workspace, positive, self)
 
     @property
@@ -84,11 +81,24 @@ class _ClassifierScores(RowMap):
     classifier: Any
 
     def apply(self, rows: Matrix) -> Array:
-        if hasattr(self.classifier, "decision_function"):
-            return np.asarray(self.classifier.decision_function(rows), np.float64)[:, None]
-        return np.asarray(
-            logit(np.clip(self.classifier.predict_proba(rows)[:, 1:], _SUREST, 1 - _SUREST))
+        with default_config():
+            if hasattr(self.classifier, "decision_function"):
+                return np.asarray(self.classifier.decision_function(rows), np.float64)[:, None]
+            chances = self.classifier.predict_proba(rows)[:, 1:]
+        return np.asarray(logit(np.clip(chances, _SUREST, 1 - _SUREST)))
+
+
+def _weight_parameter(classifier: Any) -> str:
+    """The name under which `fit` takes sample weights. A pipeline hands them to its last step."""
+    if isinstance(classifier, Pipeline):
+        name, last = classifier.steps[-1]
+        return f"{name}__{_weight_parameter(last)}"
+    if not has_fit_parameter(classifier, "sample_weight"):
+        raise BagwiseError(
+            f"Superbags need a classifier whose fit takes sample_weight, and "
+            f"{type(classifier).__name__}'s does not."
         )
+    return "sample_weight"
 
 
 class _WrappedMachine:
@@ -99,7 +109,9 @@ class _WrappedMachine:
         # An instance with a soft label appears twice, once in each class.
         sides, places = np.nonzero(weights[:, self._members] >= NEGLIGIBLE_WEIGHT)
         rows = self._members[places]
-        self.classifier.fit(self._rows[rows], 1 - sides, sample_weight=weights[sides, rows])
+        weighting = {_weight_parameter(self.classifier): weights[sides, rows]}
+        with default_config():
+            self.classifier.fit(self._rows[rows], 1 - sides, **weighting)
         return _ClassifierScores(None, self.classifier).apply(self._rows)[:, 0]
 
 
@@ -108,8 +120,9 @@ class _WrappingLearner(SuperbagLearner):
 
     def machine_maker(self, cell: Setting) -> Callable[[Array], _WrappedMachine]:
         template = clone(self.estimator.estimator)
-        if template.get_params().get("random_state", 0) is None:  # or the labels could never settle
-            template.set_params(random_state=self.workspace.seed)
+        for name, value in template.get_params().items():
+            if name.split("__")[-1] == "random_state" and value is None:
+                template.set_params(**{name: self.workspace.seed})  # or the labels never settle
         return partial(
             _WrappedMachine,
             template,
