@@ -1,8 +1,10 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import bagwise as bw
 from bagwise import BagwiseError
 from bagwise.support.parameters import (
     AUTO,
@@ -13,6 +15,7 @@ from bagwise.support.parameters import (
     searchable,
     whole,
 )
+from tests.examples import planted_bags
 
 
 @pytest.mark.parametrize(
@@ -37,3 +40,32 @@ def test_a_refusal_names_the_parameter_its_range_and_its_value():
 def test_candidates():
     tried = [candidates(value, (8, 9)) for value in ("auto", [2, 1], None)]
     assert tried == [(8, 9), (2, 1), (None,)]
+
+
+@pytest.mark.parametrize("value", [np.empty(0), np.ones((2, 2)), np.array([1, -1]), range(2), {1}])
+def test_an_array_is_refused_where_the_list_would_be(value):
+    with pytest.raises(BagwiseError, match="C must be a positive number or a list"):
+        check_parameters(SimpleNamespace(C=value), {"C": searchable(POSITIVE)})
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "given", "plain"),
+    [
+        (bw.QPMIL, "C", np.logspace(-1, 1, 3), [0.1, 1.0, 10.0]),
+        (bw.QPMIL, "scale", np.array(["uniform", "robust"]), ["uniform", "robust"]),
+        (bw.MIFV, "n_components", range(1, 3), [1, 2]),
+        (bw.MeanPool, "C", pd.Series([1.0, 8.0], index=[5, 3]), [1.0, 8.0]),
+        (bw.MInD, "dissimilarity", pd.Index(["minmin", "maxmin"]), ["minmin", "maxmin"]),
+        (bw.MILES, "C", pd.array([1, 8]), [1, 8]),
+        (bw.PooledLogistic, "sharpness", np.float32([0.25, 0.5]), [0.25, 0.5]),
+        (bw.AWSVM, "C", np.int8(100), 100),
+    ],
+)
+def test_any_kind_of_list_or_number_fits_and_saves_as_a_plain_one(
+    method, name, given, plain, tmp_path
+):
+    bags, y, _ = planted_bags(20)
+    bw.save_model(method(**{name: given}).fit(bags, y), tmp_path / "model")
+    model, expected = bw.load_model(tmp_path / "model"), method(**{name: plain}).fit(bags, y)
+    np.testing.assert_array_equal(getattr(model, name), plain)
+    np.testing.assert_array_equal(model.decision_function(bags), expected.decision_function(bags))

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
@@ -30,7 +32,7 @@ class Encoder:
             value = value.item()
         if isinstance(value, bool | int | float | str | None):
             return value
-        if type(value) is list:
+        if type(value) is list or isinstance(value, range | pd.Series | pd.Index | ExtensionArray):
             return [self.encode(item) for item in value]
         if type(value) is tuple:
             return {"tuple": self.encode(list(value))}

@@ -37,12 +37,15 @@ def whole(least: int) -> Rule:
     )
 
 
+def is_list(value: Any) -> bool:
+    """Whether this is a list or the like: a tuple, a range, a 1-D array or a Series."""
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", None) == 1
+
+
 def several(rule: Rule) -> Rule:
     return Rule(
         f"a list whose items are {rule.description}",
-        lambda value: (
-            isinstance(value, list | tuple) and bool(value) and all(map(rule.accepts, value))
-        ),
+        lambda value: is_list(value) and len(value) > 0 and all(map(rule.accepts, value)),
     )
 
 
@@ -84,6 +87,7 @@ def grid(cell: Any, estimator: object, when_auto: Mapping[str, tuple[Any, ...]])
 
 def candidates(value: Any, when_auto: tuple[Any, ...]) -> tuple[Any, ...]:
     """The values that the inner search tries for one parameter, the favourite first."""
-    if isinstance(value, list | tuple):
-        return tuple(value)
-    return when_auto if isinstance(value, str) and value == "auto" else (value,)
+    if AUTO.accepts(value):
+        return when_auto
+    values = value if is_list(value) else [value]
+    return tuple(each.item() if isinstance(each, np.generic) else each for each in values)

@@ -82,7 +82,7 @@ class QPMILLearner(Learner[_Cell]):
         self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
         if settings.n_prototypes == "auto":
             plenty = plenty_of_prototypes(workspace)
-            self._n_prototypes = plenty if settings.scale == "auto" else "elbow"
+            self._n_prototypes = plenty if AUTO.accepts(settings.scale) else "elbow"
 
     def _features(self, scale: Scale) -> RowMap:
         if self._n_prototypes is None:
