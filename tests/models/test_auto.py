@@ -84,6 +84,46 @@ def test_a_sample_of_the_bags_keeps_the_classes_true_odds(model, monkeypatch):
     assert model.n_instances_used_ < 1300
 
 
+def rare_classes(n_bags, n_rare, seed):
+    """Each rare class has 5% of the bags, and faint witnesses in a feature of its own."""
+    y = np.where(np.arange(n_bags) % 20 < n_rare, np.arange(n_bags) % 20 + 1, 0)
+    bags = np.random.default_rng(seed).normal(size=(n_bags, 2, 3))
+    bags[y > 0, 0, y[y > 0] - 1] += 2
+    return bags, y
+
+
+@pytest.mark.parametrize("n_rare", [1, 2])
+@pytest.mark.parametrize(
+    "model", [bw.AutoMIL(), bw.AutoMIL(max_bags=600), bw.PooledLogistic(n_landmarks=30)], ids=repr
+)
+def test_inner_folds_that_favour_a_rare_class_keep_its_true_share(model, n_rare, monkeypatch):
+    monkeypatch.setattr("bagwise.selection.folds._MAX_INNER_BAGS", 400)
+    monkeypatch.setattr("bagwise.features.prototypes._PLENTY", 30)
+    model.fit(*rare_classes(2000, n_rare, 0))
+    chances = model.predict_proba(rare_classes(4000, n_rare, 1)[0])
+    np.testing.assert_allclose(chances.mean(axis=0)[1:], 0.05, atol=0.01)
+
+
+def test_instance_scores_come_from_the_member_that_predicts():
+    bags, y, _ = planted_bags()
+    [ensemble] = bw.AutoMIL().fit(bags, y).models_
+    assert any(member is ensemble.witnesses for member in ensemble.members)
+
+
+def test_a_witness_member_without_weight_scores_instances_at_its_listed_settings(monkeypatch):
+    monkeypatch.setattr(
+        "bagwise.models.auto.estimator.stack_weights", lambda scores, _: np.eye(len(scores))[-1]
+    )
+    bags, y, instance_y = planted_bags()
+    model = bw.AutoMIL().fit(bags, y)
+    member, used = model.members_.loc["PooledLogistic"], model.models_[0].witnesses.settings
+    assert member["weight"] == 0
+    assert member["note"] == "scale={scale}, sharpness={sharpness}, penalty={penalty}".format(
+        **used
+    )
+    assert roc_auc_score(*map(np.concatenate, (instance_y, model.score_instances(bags)))) > 0.95
+
+
 @PROBABILISTIC
 def test_prediction_sees_every_row_whatever_training_sampled(method):
     bags, y, _ = planted_bags(n_bags=60, shift=6.0)

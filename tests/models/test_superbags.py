@@ -247,3 +247,12 @@ def test_a_classifier_without_weights_is_refused(wrap):
 def test_a_bad_parameter_is_named(setting):
     with pytest.raises(bw.BagwiseError, match=f"ALSVM's {next(iter(setting))} must be"):
         bw.ALSVM(**setting).fit(BAGS, Y)
+
+
+def test_a_sample_of_bags_that_favours_the_rare_class_does_not_lower_the_threshold(monkeypatch):
+    monkeypatch.setattr("bagwise.models.learner._ENOUGH_BAGS", 400)
+    bags, y = np.random.default_rng(0).normal(size=(6000, 2, 3)), np.arange(6000) < 200
+    bags[y, 0, :2] += 2.5
+    model = bw.WitnessSVM(kernel="linear", max_instances=800).fit(bags, y)
+    assert model.n_instances_used_ == 800
+    assert model.predict(bags).mean() == pytest.approx(y.mean(), abs=0.012)

@@ -26,9 +26,17 @@ def test_calibration_recovers_the_line_that_made_the_labels():
     scores = rng.normal(10, 3, 20_000)
     positive = rng.random(20_000) < expit(0.5 * scores - 6)
     scores[:100] = np.nan
-    assert calibrate(scores, positive) == pytest.approx((0.5, -6), rel=0.05)
+    assert calibrate(scores, positive, positive) == pytest.approx((0.5, -6), rel=0.05)
 
 
 def test_calibration_of_four_separated_bags_meets_platts_targets():
-    slope, intercept = calibrate(np.array([0.0, 0, 1, 1]), np.array([False, False, True, True]))
+    positive = np.array([False, False, True, True])
+    slope, intercept = calibrate(1.0 * positive, positive, positive)
     assert expit([intercept, slope + intercept]) == pytest.approx([1 / 4, 3 / 4], abs=1e-4)
+
+
+def test_calibration_on_a_sample_that_favours_one_class_gives_the_populations_share():
+    rng, population = np.random.default_rng(0), np.arange(100_000) < 1000
+    scores = np.exp(rng.normal(1.5 * population))  # whose log-odds are no straight line
+    slope, intercept = calibrate(scores[:20_000], population[:20_000], population)
+    assert expit(slope * scores + intercept).mean() == pytest.approx(0.01, rel=0.1)

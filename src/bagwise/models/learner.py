@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Generic, NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from bagwise.bags.pooling import Pooling
 from bagwise.features.maps import Pooled, RowMap, View
@@ -65,18 +64,14 @@ class Subset(NamedTuple):
     workspace: Workspace
     positive: Array
     positions: Array  # among all the training bags
-    log_odds_shift: float  # undoes the change in the classes' shares
 
 
 def at_most_bags(workspace: Workspace, positive: Array, n_bags: int) -> Subset:
     """The problem itself, or a sample of whole bags that favours the rarer class."""
     if len(positive) <= n_bags:
-        return Subset(workspace, positive, np.arange(len(positive)), 0.0)
+        return Subset(workspace, positive, np.arange(len(positive)))
     chosen = balanced_sample(positive, n_bags, workspace.rng("bags"))
-    shift = logit(positive.mean()) - logit(positive[chosen].mean())
-    return Subset(
-        Workspace(workspace.bags[chosen], workspace.seed), positive[chosen], chosen, shift
-    )
+    return Subset(Workspace(workspace.bags[chosen], workspace.seed), positive[chosen], chosen)
 
 
 def worth_thinning(workspace: Workspace, positive: Array, max_instances: int) -> Subset:
@@ -126,6 +121,10 @@ class Learner(Trainer, Generic[Cell]):
     def search(self) -> Search[Cell]:
         self.prepare()
         return search(self.cells, self.folds, self.positive, self.validate)
+
+    def held_out_scores(self) -> Mapping[Cell, Array]:
+        """Each useful cell's scores in `search`, on the scale of its model from `fit_best`."""
+        return self.search.scores
 
     def fit(self) -> BinaryModel:
         return self.fit_best(self.search.ranking if len(self.cells) > 1 else self.cells)

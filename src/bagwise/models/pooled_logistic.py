@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from bagwise.features.components import Components
 from bagwise.features.kernels import BANDWIDTHS, resolve_gamma
@@ -16,7 +17,7 @@ from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace, thinned, thinned_rows
 from bagwise.models.base import InstanceClassifier, ProbabilityClassifier, SearchingClassifier
 from bagwise.models.learner import BinaryModel, Learner, worth_thinning
-from bagwise.selection.calibration import balancing_shift, calibrate
+from bagwise.selection.calibration import balancing_shift, calibrate, restoring_weights
 from bagwise.selection.folds import Fold
 from bagwise.solvers.pooled_logistic import PooledProblem, Tasks
 from bagwise.support.arrays import Array
@@ -49,7 +50,7 @@ class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassif
     log(mean exp(s·f)) / s, so an instance's score is the log-odds of a bag of its like.
 
     `sharpness`, `penalty`, `gamma` and `scale` also take a list, or "auto", for the inner search.
-    If there is a search, its out-of-fold scores calibrate the probabilities.
+    If there is a search, or a sample of the bags, out-of-fold scores calibrate the probabilities.
 
     Parameters
     ----------
@@ -107,7 +108,7 @@ class PooledLogistic(InstanceClassifier, ProbabilityClassifier, SearchingClassif
         self._store(locals())
 
     def _learner(self, workspace: Workspace, positive: Array) -> "PooledLogisticLearner":
-        return PooledLogisticLearner(workspace, positive, self)
+        return PooledLogisticLearner(workspace, positive, self, population=positive)
 
     @property
     def n_instances_used_(self) -> Any:
@@ -141,12 +142,15 @@ class Cell(NamedTuple):
 
 
 class PooledLogisticLearner(Learner[Cell]):
-    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
+    """`population` holds the labels of all training bags, of which these may be a sample."""
+
+    def __init__(
+        self, workspace: Workspace, positive: Array, estimator: Any, population: Array
+    ) -> None:
         self.subset = subset = worth_thinning(workspace, positive, estimator.max_instances)
         cells = grid(Cell, estimator, _GRID)
         super().__init__(subset.workspace, subset.positive, cells, estimator.inner_folds)
-        self._estimator = estimator
-        self._shift = balancing_shift(positive, estimator.class_weight) + subset.log_odds_shift
+        self._estimator, self._population = estimator, population
         self._bags = thinned(subset.workspace, estimator.max_instances)[0]
         self._fold_scores: dict[tuple[int, Cell], Array] = {}
         self._fold_solutions: dict[Cell, list[Array]] = {cell: [] for cell in self.cells}
@@ -166,7 +170,8 @@ class PooledLogisticLearner(Learner[Cell]):
         problem = PooledProblem(features, self._bags.offsets, variances, self.positive)
         bag_weights = np.zeros((len(runs), len(self.positive)))
         for weights, (training, _) in zip(bag_weights, runs, strict=True):
-            weights[training] = 1 / len(training)
+            # Folds may favour the rarer class, but their logits must mean what the final ones do.
+            weights[training] = restoring_weights(self.positive[training], self.positive)
         sharpness, penalty = np.transpose([(cell.sharpness, cell.penalty) for _, cell in runs])
         tasks = Tasks(sharpness, penalty * sharpness**2, bag_weights)
         solutions = problem.solve(tasks, start)
@@ -184,14 +189,22 @@ class PooledLogisticLearner(Learner[Cell]):
     def validate(self, fold: Fold) -> dict[Cell, Array]:
         return {cell: self._fold_scores[fold.test[0], cell] for cell in self.cells}
 
-    def fit_best(self, ranking: Sequence[Cell]) -> SoftMaximumModel:
-        cell, slope, shift = ranking[0], 1.0, 0.0
-        if len(self.cells) > 1 and cell in self.search.scores:
-            slope, shift = calibrate(self.search.scores[cell], self.positive)
-        return self.fit_cell(cell, slope, shift + self._shift)
+    def _calibration(self, cell: Cell) -> tuple[float, float]:
+        """The slope and shift that turn this cell's logits into the population's log-odds."""
+        population = self._population
+        is_sample = len(self.positive) < len(population)
+        slope, shift = 1.0, logit(population.mean()) - logit(self.positive.mean())
+        if (len(self.cells) > 1 or is_sample) and cell in self.search.scores:
+            slope, shift = calibrate(self.search.scores[cell], self.positive, population)
+        return slope, shift + balancing_shift(population, self._estimator.class_weight)
 
-    def fit_cell(self, cell: Cell, slope: float = 1.0, shift: float = 0.0) -> SoftMaximumModel:
-        """Train on all bags, and pass the log-odds through a rising line."""
+    def held_out_scores(self) -> dict[Cell, Array]:
+        scores = self.search.scores
+        return {cell: np.polyval(self._calibration(cell), scores[cell]) for cell in scores}
+
+    def fit_best(self, ranking: Sequence[Cell]) -> SoftMaximumModel:
+        cell = ranking[0]
+        slope, shift = self._calibration(cell)
         known = self._fold_solutions[cell]
         start = np.mean(known, axis=0, keepdims=True) if known else None
         [solution], _ = self._solve([(np.arange(len(self.positive)), cell)], start)

@@ -4,27 +4,37 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from bagwise.solvers.threshold import balancing_weights
 from bagwise.support.arrays import Array
 
 _LEAST_SLOPE = 0.01  # a deviation of the scores; keeps their order even where they fit no better
 
 
-def calibrate(scores: Array, positive: Array) -> tuple[float, float]:
+def restoring_weights(sample: Array, population: Array) -> Array:
+    """Weights that sum to 1, and give the classes of a sample their shares of the population."""
+    share = population.mean()
+    return np.asarray(np.where(sample, share, 1 - share) * balancing_weights(sample))
+
+
+def calibrate(scores: Array, positive: Array, population: Array) -> tuple[float, float]:
     """A positive slope and an intercept, by Platt's (1999) method. NaN scores are left out.
 
-    Its softened targets keep probabilities away from 0 and 1 when few bags are all ranked rightly.
+    The bags with scores may be a sample that favours one class. The line is that for `population`,
+    the labels of all the bags. Platt's softened targets keep probabilities away from 0 and 1 when
+    few bags are all ranked rightly.
     """
     known = ~np.isnan(scores)
     scores, positive = scores[known], positive[known]
-    n_positive, n_negative = positive.sum(), (~positive).sum()
+    weights = restoring_weights(positive, population)
+    n_positive, n_negative = population.sum(), (~population).sum()
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     centre, spread = scores.mean(), scores.std() or 1.0
     design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
 
     def loss(line: Array) -> tuple[float, Array]:
         logits = design @ line
-        gradient = (expit(logits) - targets) @ design / len(design)
-        return float(np.mean(np.logaddexp(0, logits) - targets * logits)), gradient
+        gradient = (weights * (expit(logits) - targets)) @ design
+        return float(weights @ (np.logaddexp(0, logits) - targets * logits)), gradient
 
     bounds = [(_LEAST_SLOPE, None), (None, None)]
     slope, intercept = minimize(loss, [1, 0], jac=True, bounds=bounds, tol=1e-10).x

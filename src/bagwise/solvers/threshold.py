@@ -15,9 +15,11 @@ def balanced_accuracy(scores: Array, positive: Array) -> float:
     return float(balancing_weights(positive) @ ((scores > 0) == positive) / 2)
 
 
-def best_cut(scores: Array, positive: Array) -> float:
-    """The cut between two neighbouring scores with the highest balanced accuracy."""
+def best_cut(scores: Array, positive: Array, weights: Array | None = None) -> float:
+    """The cut between two neighbouring scores with the highest balanced, or weighted, accuracy."""
     levels, level_of = np.unique(scores, return_inverse=True)
-    gains = np.where(positive, 1, -1) * balancing_weights(positive)
+    gains = np.where(positive, 1, -1) * (
+        balancing_weights(positive) if weights is None else weights
+    )
     lowest_lost = int(np.cumsum(np.bincount(level_of, gains)).argmin())
     return float(levels[lowest_lost : lowest_lost + 2].mean())

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,6 +27,7 @@ from bagwise.support.parameters import SEED, Rule, one_of, whole
 from bagwise.support.progress import track
 
 _CALIBRATION_FOLDS = 10
+_WITNESSES = "PooledLogistic"  # the member that scores instances, whatever its weight
 
 
 class AutoMIL(InstanceClassifier, ProbabilityClassifier):
@@ -131,7 +132,7 @@ class _Trainer(Trainer):
     def _candidates(self) -> dict[str, Member | str]:
         """Each member, or the reason why it is left out."""
         workspace, positive, useless = self._workspace, self._positive, "gave no useful model"
-        found = {"PooledLogistic": self._witness_member() or useless}
+        found = {_WITNESSES: self._witness_member() or useless}
         for name, (method, limit) in roster.methods(workspace).items():
             found[name] = (
                 method_member(method._learner(workspace, positive)) or useless
@@ -151,7 +152,7 @@ class _Trainer(Trainer):
         if member := method_member(self._witnesses):  # which may have left some bags out
             scores = np.full(len(self._positive), np.nan)
             scores[self._witnesses.subset.positions] = member.scores
-            return replace(member, scores=scores)
+            return replace(member, scores=scores, fit=cache(member.fit))
         return None
 
     def fit(self) -> EnsembleModel:
@@ -168,13 +169,15 @@ class _Trainer(Trainer):
             except BagwiseError:
                 self._candidates[name] = "gave no useful model on all the bags"
                 return self.fit()
-        slope, shift = calibrate(self._cross_fitted(scores, known, weights), self._positive)
+        combined = self._cross_fitted(scores, known, weights)
+        slope, shift = calibrate(combined, self._positive, self._population)
+        shift += balancing_shift(self._population, self._class_weight)
         factors = slope * weights / deviations
         return EnsembleModel(
             members=list(models.values()),
             weights=factors[weights > 0],
-            bias=float(shift + self._shift - factors @ means),
-            witnesses=self._witnesses.fit(),
+            bias=float(shift - factors @ means),
+            witnesses=members.get(_WITNESSES, self._witnesses).fit(),
             table=self._table(dict(zip(members, weights.tolist(), strict=True))),
             n_bags_used=len(self._positive),
         )

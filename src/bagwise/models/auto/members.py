@@ -57,13 +57,13 @@ def embedding_member(
 
 def method_member(learner: Learner[Any]) -> Member | None:
     """None if no fold could be made, or no setting gave a useful model."""
-    scores = learner.search.scores
+    scores = learner.held_out_scores()
     if not scores:
         return None
     cell = max(scores, key=lambda cell: float(correlations(scores[cell], learner.positive)))
     searched = [len(set(values)) > 1 for values in zip(*learner.cells, strict=True)]
     settings = dict(compress(cell._asdict().items(), searched))
-    return Member(settings, scores[cell], partial(learner.fit_cell, cell))
+    return Member(settings, scores[cell], partial(learner.fit_best, [cell]))
 
 
 @shared

@@ -17,6 +17,7 @@ from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace, thinned
 from bagwise.models.base import InstanceClassifier, SearchingClassifier
 from bagwise.models.learner import InstanceModel, Learner, worth_thinning
+from bagwise.selection.calibration import restoring_weights
 from bagwise.selection.folds import Fold
 from bagwise.solvers.label_rules import (
     Evidence,
@@ -158,7 +159,7 @@ class SuperbagLearner(Learner[Setting]):
     rank: int | None = None
 
     def __init__(self, workspace: Workspace, positive: Array, estimator: SuperbagEstimator) -> None:
-        self.estimator, self._all_bags = estimator, workspace.bags
+        self.estimator, self._all_bags, self._population = estimator, workspace.bags, positive
         self.max_instances = self._max_instances()
         self._subset = subset = worth_thinning(workspace, positive, self.max_instances)
         cells = grid(Setting, estimator, _GRID)
@@ -215,10 +216,14 @@ class SuperbagLearner(Learner[Setting]):
         highest = np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
         if self.bags.n_instances < bags.n_instances:  # a whole bag reaches higher than its sample
             highest = pool(bags.map(scorer), "max")[:, 0]
+        threshold = _threshold(highest, self.positive)
+        if threshold == 0 and len(bags) < len(self._all_bags):  # that zero favours the rarer class
+            weights = restoring_weights(self.positive, self._population)
+            threshold = best_cut(highest, self.positive, weights)
         return SuperbagModel(
             scorer=scorer,
             pooling="max",
-            threshold=_threshold(highest, self.positive),
+            threshold=threshold,
             settings=self.settings(cell, outcome.machine),
             labels=labels,
             sizes=self._all_bags.sizes,

@@ -47,7 +47,8 @@ class SuperbagSVM(SuperbagEstimator):
     Attributes
     ----------
     instance_labels_ : the inferred labels, one array a training bag; -1 where not sampled.
-    threshold_ : what the highest instance must exceed: 0, unless that fails on the training bags.
+    threshold_ : what the highest instance must exceed.
+        It is 0, unless that fails on the training bags or training saw a sample of them.
     n_rounds_, stop_reason_ : how long the loop ran, and "settled", "cycle" or "max_rounds".
     approximation_rank_ : the rank of the kernel's approximation, or None if it is exact.
     n_instances_used_, settings_ : how many instances training saw, and the settings chosen.
