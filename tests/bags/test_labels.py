@@ -53,20 +53,100 @@ def test_unusable_labels_are_refused(y, message):
         encode_labels(y, BAGS)
 
 
+RNG = np.random.default_rng(0)
+AGES = RNG.normal(55, 12, 300).round()
+
+
+def encoded(y):
+    return encode_labels(y, Bags(np.zeros((len(y), 1)), [1] * len(y)))
+
+
 @pytest.mark.parametrize(
-    ("classes", "position"),
-    [
-        ([0, 1], 1),
-        ([-1.0, 1.0], 1),
-        ([False, True], 1),
-        (["+1", "-1"], 0),
-        (["YES", "no"], 0),
-        (["active", "inactive"], None),
-        ([1, 2], None),
-    ],
+    "y",
+    [AGES, AGES.astype(int)[:20], 20 + np.arange(295) % 59, RNG.geometric(0.15, 500).clip(max=25)],
+    ids=["ages", "few ages", "evenly spread ages", "counts"],
 )
-def test_only_conventional_pairs_have_an_evident_positive(classes, position):
-    assert evident_positive(np.array(classes)) == position
+def test_whole_measurements_are_not_taken_for_classes(y):
+    with pytest.raises(BagwiseError, match=r"--cutoff \d.*--task classification"):
+        encoded(y)
+    for classes in (y.astype(str), y.astype(object)):
+        assert len(encoded(classes).classes) == len(set(y))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.arange(2000) // 100,
+        np.arange(10),
+        1 + np.arange(150) % 50,
+        RNG.integers(50, size=200),
+        np.repeat(np.arange(101), RNG.integers(30, 400, 101)),
+        np.repeat(np.arange(100, 1600, 100), 8),
+    ],
+    ids=["20", "digits", "50 from 1", "50 at random", "101 uneven", "15 codes"],
+)
+def test_numbered_classes_are_classes(y):
+    assert len(encoded(y).classes) == len(set(y))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (0, 1),
+        (-1.0, 1.0),
+        (False, True),
+        ("-1", "+1"),
+        ("-", "+"),
+        ("N", "Y"),
+        ("no", "YES"),
+        ("inactive", "active"),
+        ("MSS", "MSI-H"),
+        ("nonMSIH", "MSIH"),
+        ("HealthyControls", "COVID"),
+        ("0_normal", "1_tumor"),
+        ("Wild-Type", "mutant"),
+        ("TP53_WT", "TP53-/-"),
+        ("IDHwt", "IDHmut"),
+        ("pMMR", "dMMR"),
+        ("HPVNegative", "HPVPositive"),
+        ("HER2-", "HER2+"),
+        ("ER (-ve)", "ER (+ve)"),
+        ("negative control", "positive control"),
+        ("No Finding", "pneumonia"),
+        ("notumor", "tumor"),
+        ("tumour-free", "relapse"),
+        ("virus not detected", "virus detected"),
+        ("non-response", "Responder"),
+        ("IGHV unmutated", "IGHV mutated"),
+        ("insoluble", "soluble"),
+        ("healthy", "unhealthy"),
+        ("normal", "not normal"),
+        ("WT", "non-WT"),
+        ("microsatellite stable", "microsatellite unstable"),
+        ("normal", "non-small cell"),
+    ],
+    ids=str,
+)
+def test_the_label_that_means_absence_is_not_the_positive_one(pair):
+    assert [evident_positive(np.array(order)) for order in (pair, pair[::-1])] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        (1, 2),
+        ("LUAD", "LUSC"),
+        ("F", "M"),
+        ("healthy", "control"),
+        ("in vivo", "ex vivo"),
+        ("invasive", "in situ"),
+        ("nonsense", "missense"),
+        ("no", "yes", "maybe"),
+    ],
+    ids=str,
+)
+def test_no_class_is_evident_where_both_or_neither_mean_absence(classes):
+    assert evident_positive(np.array(classes)) is None
 
 
 def test_a_class_is_found_exactly_before_it_is_found_as_text():

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.parametrize("name", METHODS)
 
 BAGS, Y, _ = planted_bags(n_bags=36, shift=6.0)
 NEW_BAGS, NEW_Y, NEW_INSTANCE_Y = planted_bags(n_bags=60, seed=1, shift=6.0)
+NOISE = planted_bags(n_bags=36, shift=0.0)[0]
 CONTAINERS = [list, bw.as_bags]
 
 
@@ -58,12 +59,12 @@ def test_instance_scores_find_the_witnesses_or_are_not_offered(name):
 
 def test_probabilities_are_the_logistic_of_the_score_or_are_not_offered(name):
     model, table = fitted(name), bw.predict_bags(fitted(name), NEW_BAGS)
-    assert ("probability" in table) == hasattr(model, "predict_proba")
-    if "probability" in table:
+    assert ("probability_1" in table) == hasattr(model, "predict_proba")
+    if "probability_1" in table:
         chances = 1 / (1 + np.exp(-model.decision_function(NEW_BAGS)))
         expected = np.column_stack([1 - chances, chances])
         np.testing.assert_allclose(model.predict_proba(NEW_BAGS), expected, atol=1e-12)
-        np.testing.assert_allclose(table["probability"], chances)
+        np.testing.assert_allclose(table["probability_1"], chances)
 
 
 def test_row_order_and_other_bags_do_not_change_a_score(name):
@@ -111,10 +112,27 @@ def test_the_coding_of_labels_does_not_matter(name, coding):
 
 
 def test_finds_the_witnesses_class_against_the_alphabet(name):
-    model = quick_method(name).fit(BAGS, np.where(Y, "active", "inactive"))
+    model = quick_method(name).fit(BAGS, np.where(Y, "cat", "dog"))
     assert roc_auc_score(NEW_Y, -model.decision_function(NEW_BAGS)) > 0.85
     if hasattr(model, "score_instances"):
-        assert model.pos_label_ == "active"
+        assert model.pos_label_ == "cat"
+
+
+def test_a_label_that_means_absence_is_not_positive_whatever_the_bags_show(name):
+    assert quick_method(name).fit(BAGS, np.where(Y, "inactive", "active")).pos_label_ == "active"
+
+
+@pytest.mark.parametrize(("rare", "common"), [("cat", "dog"), ("dog", "cat")])
+def test_a_near_tie_goes_to_the_rarer_class(name, rare, common):
+    is_rare = np.arange(36) % 3 == 0
+    bags = [bag + 10 * moved for bag, moved in zip(NOISE, is_rare, strict=True)]
+    assert quick_method(name).fit(bags, np.where(is_rare, rare, common)).pos_label_ == rare
+
+
+def test_witnesses_in_the_commoner_class_outweigh_rarity(name):
+    kept = np.flatnonzero(NEW_Y | (np.arange(60) < 40))
+    model = quick_method(name).fit([NEW_BAGS[i] for i in kept], np.where(NEW_Y, "a", "b")[kept])
+    assert model.pos_label_ == ("a" if hasattr(model, "score_instances") else "b")
 
 
 def three_classes(seed):

@@ -50,6 +50,7 @@ def test_the_page_lists_every_bag_as_text_and_says_what_scores_mean(model, tmp_p
     assert "<b>" not in page
     assert "http" not in page.replace("data:image/png;base64", "").split("<img")[0]
     assert "log-odds" in page
+    assert "for “1” (probability " in page
     assert page.count('src="data:image/png') == 3
 
 
@@ -93,3 +94,15 @@ def test_the_command_shows_true_labels_when_told_their_column(tmp_path, monkeypa
                 main(command.split())
         pages.append((tmp_path / "page").read_text(encoding="utf-8"))
     assert ["true label 1" in page for page in pages] == [False, True]
+
+
+@pytest.mark.parametrize("names", [("inactive", "active"), ("MSS", "MSI-H"), ("benign", "cancer")])
+def test_tables_and_explanations_name_the_class_of_a_probability(names):
+    model, positive = bw.MeanPool().fit(BAGS, np.array(names)[Y]), names[1]
+    chances = model.predict_proba(BAGS)[:, list(model.classes_).index(positive)]
+    table, explanation = bw.predict_bags(model, BAGS), bw.explain(model, BAGS)
+    assert list(table) == ["bag", "prediction", "score", f"probability_{positive}"]
+    np.testing.assert_allclose(table[f"probability_{positive}"], chances)
+    np.testing.assert_array_equal(table["score"] > 0, chances > 0.5)
+    np.testing.assert_allclose(explanation.bags["probability"], chances)
+    assert set(explanation.bags["class"]) == {positive}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bagwise.selection.folds import inner_folds
+from bagwise.selection.folds import balanced_sample, inner_folds
 
 POSITIVE = np.arange(30) % 3 == 0
 
@@ -44,3 +44,11 @@ def test_many_bags_are_thinned_but_the_rare_class_is_kept():
     positive = np.arange(20_000) % 1000 == 0
     used = np.concatenate(held_out(inner_folds(positive, None, 5, 0)))
     assert (len(used), positive[used].sum()) == (5000, 20)
+
+
+def test_swapping_equal_classes_leaves_the_sample():
+    positive = np.arange(30) < 15
+    samples = [
+        balanced_sample(side, 10, np.random.default_rng(0)) for side in (positive, ~positive)
+    ]
+    np.testing.assert_array_equal(*samples)

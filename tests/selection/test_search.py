@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from bagwise.selection.folds import inner_folds
-from bagwise.selection.search import search, separation
+from bagwise.selection.search import search
 
 POSITIVE = np.arange(100) % 2 == 0
 FOLDS = inner_folds(POSITIVE, None, 4, 0)
@@ -44,7 +44,3 @@ def test_a_cell_that_fails_in_one_fold_comes_last():
 
 def test_without_folds_the_order_of_preference_stands():
     assert search(["poor", "perfect"], [], POSITIVE, validate).ranking == ["poor", "perfect"]
-
-
-def test_separation_is_auc_then_effect_size_over_the_held_out_bags():
-    assert separation(POSITIVE[:5], np.array([3, 1, 3, 1, np.nan])) == (1, 2)

@@ -1,5 +1,6 @@
 """Bag labels of any kind, as a table of which bag is in which class."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,18 +13,17 @@ from bagwise.bags.container import Bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
-# Booleans and signs as they are written in files: the negative word, then the positive one.
-_SPELLED_PAIRS = [
-    ("0", "1"),
-    ("-1", "1"),
-    ("-1", "+1"),
-    ("-", "+"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("neg", "pos"),
-    ("negative", "positive"),
-]
-_MANY_CLASSES = 20  # beyond this, numbers that seldom repeat are measurements
+# Codes that mean absence only beside their partner: the negative one, then the positive one.
+_CODES = [("0", "1"), ("-1", "1"), ("n", "y"), ("f", "t")]
+_ABSENCE = (
+    "absent|absence|asymptomatic|background|benign|control|ctrl|decoy|false|hc|healthy|inactive|"
+    "mock|mss|microsatellite stable|neg|negative|nil|none|normal|placebo|p ?mmr|sham|"
+    "unaffected|uninfected|unremarkable|untreated|vehicle|wild|wild ?type|wt"
+)
+_NEGATING_PREFIXES = ("not", "no", "un", "in", "im", "ir")
+
+_FEW_CLASSES, _MANY_CLASSES = 10, 20
+_WELL_FILLED = 5  # bags in a class
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
             "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3
         )
     try:
-        classes, codes = np.unique(values.ravel(), return_inverse=True)
+        classes, codes, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
     except TypeError as error:
         raise BagwiseError("The labels mix text and numbers; make them all one kind.") from error
     if len(classes) == 1:
@@ -63,31 +63,77 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
             f"All bags have the label {quoted(classes)}, which is one class; "
             "two classes are needed."
         )
-    if is_continuous(classes, len(values)):
+    if is_continuous(classes, len(values)) or _are_whole_measurements(classes, counts):
         raise BagwiseError(
             f"The labels look continuous ({len(classes):,} values from {classes[0]} to "
-            f"{classes[-1]}); make two classes of them with a cutoff, such as "
-            f"--cutoff {np.median(values.astype(float)):.3g} or read_bags(cutoff=...)."
+            f"{classes[-1]}), so say what is meant: for two classes, a cutoff such as "
+            f"--cutoff {np.median(values):g}; if each value is a class, --task classification "
+            "or labels given as text."
         )
     members = codes[:, None] == np.arange(len(classes))
     return Labels("binary" if len(classes) == 2 else "multiclass", classes, members)
 
 
 def is_continuous(classes: Array, n_bags: int) -> bool:
-    """Whether these distinct labels are measurements and not classes."""
-    if len(classes) <= 2 or pd.Series(classes).infer_objects().dtype.kind not in "iuf":
+    """Whether these distinct labels have fractions or seldom repeat. Text and objects never do."""
+    if len(classes) <= 2 or classes.dtype.kind not in "iuf":
         return False
-    numbers = classes.astype(float)
-    fractional = not np.isfinite(numbers).all() or bool((numbers % 1).any())
+    fractional = not np.isfinite(classes).all() or bool((classes % 1).any())
     return fractional or len(classes) > max(_MANY_CLASSES, n_bags / 2)
 
 
+def _are_whole_measurements(classes: Array, counts: Array) -> bool:
+    """Whether whole numbers are ages, counts or the like, and not the numbers of classes."""
+    if len(classes) <= _FEW_CLASSES or classes.dtype.kind not in "iuf":
+        return False
+    numbered = classes[0] >= -1 and len(classes) >= 0.9 * classes[-1]  # a fold may lack a few
+    filled = counts.min() >= _WELL_FILLED  # a measurement thins out towards its extremes
+    if len(classes) <= _MANY_CLASSES:
+        return not (numbered or filled)
+    even = counts.var() <= 2 * counts.mean()  # twice the variance of equally likely classes
+    return not (numbered and (even or filled))
+
+
 def evident_positive(classes: Array) -> int | None:
-    """Which of two classes is plainly the positive one: the larger of 0/1, ±1 or booleans."""
-    if classes.tolist() in ([0, 1], [-1, 1]):
-        return 1
-    words = tuple(str(label).casefold() for label in classes)
-    return 1 if words in _SPELLED_PAIRS else 0 if words[::-1] in _SPELLED_PAIRS else None
+    """Which of two classes is plainly the positive one, because only the other means absence."""
+    if len(classes) != 2:
+        return None
+    codes = tuple(re.sub(r"^\+|\.0$", "", str(label).strip().casefold()) for label in classes)
+    if codes in _CODES or codes[::-1] in _CODES:
+        return int(codes in _CODES)
+    first, second = map(_words, classes)
+    absent = _means_absence(first, second), _means_absence(second, first)
+    return absent.index(False) if sum(absent) == 1 else None
+
+
+def _words(label: Any) -> str:
+    """A label's words in lower case, one space apart. A minus at its end is a word too."""
+    joins = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}|neg|wt)"  # NoTumor, HPVNegative, IDHwt
+    text = re.sub(joins, " ", str(label).strip()).casefold()
+    text = re.sub(r"(?<!/)[-−–](ve)?\)?$", " negative", text)  # but "-/-" is a knockout
+    return " ".join(re.findall(r"[^\W\d_]+", text))
+
+
+def _means_absence(label: str, other: str) -> bool:
+    if _negates(label, other):
+        return not _names_absence(other)  # "inactive" does, but not "unhealthy"
+    if _names_absence(label) and not _names_absence(other):
+        return True
+    # Shared words tell nothing, as in "negative control" beside "positive control".
+    return _names_absence(" ".join(word for word in label.split() if word not in other.split()))
+
+
+def _names_absence(words: str) -> bool:
+    words = re.sub(rf"\b(non|not|un|ab) ?({_ABSENCE})\b", "", words)
+    return bool(re.search(rf"\b({_ABSENCE})s?\b|^(never|no|not|without)\b|\bfree$", words))
+
+
+def _negates(label: str, other: str) -> bool:
+    # After "non" a stem is enough, as in "non-response" beside "responder".
+    if any(re.search(rf"\b{stem}", other) for stem in re.findall(r"\bnon ?(\w{1,5})", label)):
+        return not re.search(r"\bnon", other)
+    rests = (re.sub(rf"\b{prefix}", "", label, count=1) for prefix in _NEGATING_PREFIXES)
+    return any(rest != label and rest.split() == other.split() for rest in rests)
 
 
 def find_class(classes: Array, label: Any) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bagwise.bags import Bags, as_bags
 from bagwise.bags.labels import find_class
-from bagwise.models.applying import final_estimator, predict_bags, predict_instances
+from bagwise.models.applying import final_estimator, positive_class, predict_bags, predict_instances
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -29,7 +29,8 @@ class ExplainedBag:
 class Explanation:
     """`bags` has one row a bag, and `shown` maps some of their ids to their instances.
 
-    Scores point to the row's `class`, and cross zero where the prediction flips.
+    A row's `score` and `probability` are for its `class`. Scores cross zero where the prediction
+    flips.
     """
 
     method: str
@@ -80,7 +81,9 @@ def explain(
 def _bag_table(predictions: pd.DataFrame, estimator: Any, pos_label: Any) -> pd.DataFrame:
     classes = estimator.classes_
     if "score" in predictions:
-        return predictions.assign(**{"class": getattr(estimator, "pos_label_", classes[1])})
+        label = positive_class(estimator)
+        table = predictions.rename(columns={f"probability_{label}": "probability"})
+        return table.assign(**{"class": label})
 
     def by_class(name: str) -> Array:
         return np.asarray(predictions[[f"{name}_{label}" for label in classes]])

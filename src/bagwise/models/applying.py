@@ -36,6 +36,11 @@ def final_estimator(model: Any) -> Any:
     return _layers(model)[1]
 
 
+def positive_class(estimator: Any) -> Any:
+    """Of two classes, the one that a table's scores point to."""
+    return getattr(estimator, "pos_label_", estimator.classes_[1])
+
+
 def _unwrap(model: Any, X: Any) -> tuple[Any, Any]:
     transformers, estimator = _layers(model)
     for transformer in transformers:
@@ -75,7 +80,8 @@ def scores_and_labels(model: Any, X: Any) -> tuple[Array, Array]:
 def predict_bags(model: Any, X: Any) -> pd.DataFrame:
     """One row a bag: its id, predicted label and score, and its probability if the model has one.
 
-    With two classes, the score and the probability point to the model's positive class.
+    With two classes, `score` points to the model's positive class, and the one column of
+    probabilities names it, as in `probability_active`.
     """
     return _in_parts(partial(_bag_table, model), as_bags(X))
 
@@ -99,14 +105,14 @@ def _in_parts(tabulate: Callable[[Bags], pd.DataFrame], bags: Bags) -> pd.DataFr
 def _bag_table(model: Any, bags: Bags) -> pd.DataFrame:
     estimator = final_estimator(model)
     scores, labels = scores_and_labels(model, bags)
-    columns = {"bag": bags.ids} | named_columns("prediction", labels, estimator.classes_)
-    flipped = scores.ndim == 1 and getattr(estimator, "pos_label_", None) == estimator.classes_[0]
-    scores = -scores if flipped else scores
-    columns |= named_columns("score", scores, estimator.classes_)
+    classes = estimator.classes_
+    columns = {"bag": bags.ids} | named_columns("prediction", labels, classes)
+    flipped = scores.ndim == 1 and positive_class(estimator) == classes[0]
+    columns |= named_columns("score", -scores if flipped else scores, classes)
     if hasattr(estimator, "probabilities_of_scores"):
+        named = classes == positive_class(estimator) if scores.ndim == 1 else slice(None)
         chances = estimator.probabilities_of_scores(scores)
-        chances = chances[:, 1] if scores.ndim == 1 else chances
-        columns |= named_columns("probability", chances, estimator.classes_)
+        columns |= named_columns("probability", chances[:, named], classes[named])
     return pd.DataFrame(columns)
 
 

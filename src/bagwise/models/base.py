@@ -20,6 +20,7 @@ from bagwise.features.embeddings import pooled_batches
 from bagwise.features.maps import Constant, RowMap, apply_maps
 from bagwise.features.workspace import Workspace
 from bagwise.models.learner import BinaryModel, InstanceModel, Trainer
+from bagwise.selection.direction import clearly_beats, separation
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.jobs import run_jobs, shares
@@ -79,17 +80,26 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
         return self
 
     def _choose_direction(self, workspace: Workspace, labels: Labels) -> tuple[int, Trainer]:
+        """The positive class: as named, as its label shows, as the bags show, or the rarer."""
         automatic = self.pos_label == "auto" and "auto" not in labels.classes.tolist()
         positive = (
             evident_positive(labels.classes)
             if automatic
             else find_class(labels.classes, self.pos_label)
         )
+        counts = labels.members.sum(axis=0)
+        rarer = int(counts[1] <= counts[0])
         if positive is not None or not self._directional:
-            positive = 1 if positive is None else positive
+            positive = rarer if positive is None else positive
             return positive, self._learner(workspace, labels.members[:, positive])
-        both = [(side, self._learner(workspace, labels.members[:, side])) for side in (1, 0)]
-        return max(both, key=lambda direction: direction[1].witness_evidence())
+        learners = [self._learner(workspace, members) for members in labels.members.T]
+        favourite, other = (learners[side].witness_evidence() for side in (rarer, 1 - rarer))
+        if counts[0] == counts[1]:
+            overruled = separation(other) > separation(favourite)
+        else:
+            overruled = clearly_beats(other, favourite)
+        positive = 1 - rarer if overruled else rarer
+        return positive, learners[positive]
 
     def _fit_classes(self, bags: Bags, seed: int, columns: Array) -> list[BinaryModel]:
         workspace = Workspace(bags, seed)

@@ -11,8 +11,9 @@ import numpy as np
 from bagwise.bags.pooling import Pooling
 from bagwise.features.maps import Pooled, RowMap, View
 from bagwise.features.workspace import Workspace
+from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold, balanced_sample, inner_folds
-from bagwise.selection.search import Cell, Search, search, separation
+from bagwise.selection.search import Cell, Search, search
 from bagwise.support.arrays import Array
 
 _THINNED_SIZE = 100
@@ -87,7 +88,7 @@ class Trainer(ABC):
     def fit(self) -> BinaryModel: ...
 
     @abstractmethod
-    def witness_evidence(self) -> tuple[float, float]:
+    def witness_evidence(self) -> WitnessScores:
         """How well it goes to assume that the positive bags are those with witnesses."""
 
 
@@ -129,9 +130,5 @@ class Learner(Trainer, Generic[Cell]):
     def fit(self) -> BinaryModel:
         return self.fit_best(self.search.ranking if len(self.cells) > 1 else self.cells)
 
-    def fit_cell(self, cell: Cell) -> BinaryModel:
-        """Train on all bags, so that the scores are on the scale of this cell's in `search`."""
-        return self.fit_best([cell])
-
-    def witness_evidence(self) -> tuple[float, float]:
-        return separation(self.positive, self.search.scores.get(self.search.ranking[0]))
+    def witness_evidence(self) -> WitnessScores:
+        return WitnessScores(self.positive, self.search.scores.get(self.search.ranking[0]))

@@ -27,7 +27,8 @@ def stratified_folds(strata: Array, groups: Array | None, n_folds: int, seed: in
 
 def balanced_sample(positive: Array, n_bags: int, rng: np.random.Generator) -> Array:
     """The sorted positions of at most this many bags, up to half of them of the rarer class."""
-    rarer, commoner = sorted((np.flatnonzero(~positive), np.flatnonzero(positive)), key=len)
+    first = positive == positive[0]  # so that swapping the classes leaves the sample unchanged
+    rarer, commoner = sorted((np.flatnonzero(first), np.flatnonzero(~first)), key=len)
     rarer = rng.permutation(rarer)[: n_bags // 2]
     return np.sort(np.concatenate([rarer, rng.permutation(commoner)[: n_bags - len(rarer)]]))
 

@@ -7,15 +7,12 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from bagwise.selection.folds import Fold
-from bagwise.selection.ranking import auc, placements
+from bagwise.selection.ranking import placements, sampling_noise
 from bagwise.support.arrays import Array
 from bagwise.support.progress import track
 from bagwise.support.threads import thread_map
 
 Cell = TypeVar("Cell", bound=Hashable)
-
-# With a hundred bags, most gaps between cells are noise, and following them costs about a point.
-_STANDARD_ERRORS = 2.0
 
 
 @dataclass(frozen=True)
@@ -48,23 +45,10 @@ def search(
 
     placed, is_positive = placements(positive[held_out], scores[:, held_out]), positive[held_out]
     areas, gains = placed[:, is_positive].mean(axis=1), placed - placed[0]
-    error = np.sqrt(
-        sum(gains[:, side].var(axis=1) / side.sum() for side in (is_positive, ~is_positive))
-    )
-    contends = areas - areas[0] >= _STANDARD_ERRORS * error
+    contends = areas - areas[0] >= sampling_noise(is_positive, gains)
     ranked = [usable[i] for i in np.lexsort((-areas, ~contends))]
     return Search(
         ranking=ranked + [cell for cell in cells if cell not in usable],
         scores=dict(zip(usable, scores, strict=True)),
         auc=dict(zip(usable, areas.tolist(), strict=True)),
     )
-
-
-def separation(positive: Array, scores: Array | None) -> tuple[float, float]:
-    """How well out-of-fold scores part the classes: AUC, then effect size to settle a tie."""
-    if scores is None:
-        return 0.0, 0.0
-    held_out = ~np.isnan(scores)
-    positive, scores = positive[held_out], scores[held_out]
-    gap = scores[positive].mean() - scores[~positive].mean()
-    return auc(positive, scores), float(gap / (scores.std() or 1.0))

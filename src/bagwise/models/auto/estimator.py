@@ -18,6 +18,7 @@ from bagwise.models.base import InstanceClassifier, ProbabilityClassifier
 from bagwise.models.learner import BinaryModel, Trainer, at_most_bags
 from bagwise.models.pooled_logistic import PooledLogistic, PooledLogisticLearner
 from bagwise.selection.calibration import balancing_shift, calibrate
+from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import inner_folds
 from bagwise.selection.ranking import auc
 from bagwise.selection.stacking import stack_weights, standardise
@@ -120,12 +121,16 @@ class EnsembleModel(BinaryModel):
 class _Trainer(Trainer):
     def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
         subset = at_most_bags(workspace, positive, estimator.max_bags)
-        self._shift = balancing_shift(positive, estimator.class_weight) + subset.log_odds_shift
-        self._workspace, self._positive = workspace, positive = subset.workspace, subset.positive
-        witnesses = PooledLogistic(max_instances=estimator.max_instances)
-        self._witnesses = PooledLogisticLearner(workspace, positive, witnesses)
+        self._workspace, self._positive = subset.workspace, subset.positive
+        self._population, self._class_weight = positive, estimator.class_weight
+        witnesses = PooledLogistic(
+            class_weight=estimator.class_weight, max_instances=estimator.max_instances
+        )
+        self._witnesses = PooledLogisticLearner(
+            subset.workspace, subset.positive, witnesses, population=positive
+        )
 
-    def witness_evidence(self) -> tuple[float, float]:
+    def witness_evidence(self) -> WitnessScores:
         return self._witnesses.witness_evidence()
 
     @cached_property

@@ -164,7 +164,7 @@ class QPMILLearner(Learner[_Cell]):
         scorer = Linear(features, solution.weights, 0.0)
         return QPMILModel(scorer, "mean", solution, cell.scale, spread)
 
-    def witness_evidence(self) -> tuple[float, float]:
+    def witness_evidence(self) -> WitnessScores:
         """Means part the classes as well either way round; only witnesses raise the maximum."""
         workspace, cell = self.workspace, self.cells[0]._replace(slack_penalty=0.0, C=1.0)
 
@@ -177,7 +177,7 @@ class QPMILLearner(Learner[_Cell]):
 
         self.prepare()
         result = search([cell], self.folds, self.positive, highest_scores)
-        return separation(self.positive, result.scores.get(cell))
+        return WitnessScores(self.positive, result.scores.get(cell))
 
 
 @shared

@@ -15,8 +15,8 @@ from bagwise.features.workspace import Workspace, shared, thinned
 from bagwise.models.base import InstanceClassifier, SearchingClassifier
 from bagwise.models.embedded import ConceptModel, concept_model
 from bagwise.models.learner import Learner
+from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold
-from bagwise.selection.search import separation
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import POSITIVE, SCALE, SEED, Rule, grid, one_of, searchable, whole
@@ -93,10 +93,10 @@ class SimilarityLearner(Learner[Cell]):
                 return concept_model(self.kernel(cell, chosen), weights, bias, cell)
         raise BagwiseError("No instance tells the classes apart at this C; try a larger one.")
 
-    def witness_evidence(self) -> tuple[float, float]:
+    def witness_evidence(self) -> WitnessScores:
         """Bags part as well either way round; only witnesses raise the highest instance score."""
         highest = View(self.fit_best(self.cells).instance_scorer, "max")
-        return separation(self.positive, self.workspace.pooled([highest])[highest][:, 0])
+        return WitnessScores(self.positive, self.workspace.pooled([highest])[highest][:, 0])
 
 
 @shared
