@@ -1,23 +1,27 @@
 """Run independent pieces of work on as many threads as BLAS has been given.
 
 So `OMP_NUM_THREADS`, `threadpoolctl` and joblib's limits on its workers all govern this package
-too, and parallel jobs do not oversubscribe the cores.
+too, and parallel jobs do not oversubscribe the cores. Apple's Accelerate cannot be asked for
+its threads, so there this module reads the environment itself.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _pool_in_use = threading.Lock()
+_limits: list[int] = []  # those in force, the innermost last
 
 
 @cache
@@ -29,12 +33,26 @@ def _blas() -> Any:
 
 def thread_count() -> int:
     """How many threads this process may use."""
-    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+    of_blas = [library.num_threads for library in _blas().lib_controllers]
+    return int(min(of_blas or _limits[-1:] or _environment_limits()))
 
 
-def limit_threads(n_threads: int) -> AbstractContextManager[Any]:
-    limiter: AbstractContextManager[Any] = _blas().limit(limits=n_threads)
-    return limiter
+def _environment_limits() -> list[int]:
+    """The cores, and the limits that a user sets or that joblib sets in its workers."""
+    names = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    texts = (os.environ.get(name, "").partition(",")[0].strip() for name in names)
+    return [cpu_count(), *(int(text) for text in texts if text.isdecimal() and int(text))]
+
+
+@contextmanager
+def limit_threads(n_threads: int) -> Iterator[None]:
+    """Give BLAS and this package so many threads, whatever the environment says."""
+    _limits.append(n_threads)
+    try:
+        with _blas().limit(limits=n_threads):
+            yield
+    finally:
+        _limits.pop()
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
