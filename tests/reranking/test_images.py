@@ -1,4 +1,5 @@
 import os
+import struct
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ def dark_on_the_left():
         ("a.png", "LA"),
         ("a.png", "RGBA"),
         ("a.webp", "RGB"),
+        ("a.avif", "RGB"),
         ("a.gif", "P"),
     ],
 )
@@ -34,10 +36,69 @@ def test_every_format_and_mode_shows_the_same_picture(tmp_path, name, mode):
     assert np.abs(pixels - dark_on_the_left()[:, :, None]).mean() < 2
 
 
-def test_sixteen_bit_grey_is_scaled_and_not_clipped(tmp_path):
-    Image.fromarray(dark_on_the_left().astype(np.uint16) * 257).save(tmp_path / "a.png")
-    pixels = np.asarray(load_picture(tmp_path / "a.png"), float)
-    np.testing.assert_allclose(pixels[:, :, 0], dark_on_the_left(), atol=1)
+def shown(levels, path, **options):
+    """The grey levels that are read from a file of these levels."""
+    Image.fromarray(levels).save(path, **options)
+    return np.asarray(load_picture(path))[:, :, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "white"),
+    [
+        ("a.tif", "f4", 1),
+        ("a.tif", "f4", 255),
+        ("a.tif", "f4", 65535),
+        ("a.tif", "i4", 255),
+        ("a.tif", "i4", 65535),
+        ("a.tif", "<u2", 65535),
+        ("a.tif", ">u2", 65535),
+        ("a.png", "<u2", 255),
+        ("a.png", "<u2", 65535),
+    ],
+)
+def test_levels_in_a_usual_range_keep_their_brightness(tmp_path, name, dtype, white):
+    levels = (dark_on_the_left() * (white / 255)).astype(dtype)
+    np.testing.assert_array_equal(shown(levels, tmp_path / name), dark_on_the_left())
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        np.float32([0.02, 0.22, 1.02]),
+        np.float32([-1, -0.8, 0]),
+        np.float32([0, 2e-5, 1e-4]),
+        np.uint16([0, 819, 4095]),
+        np.int32([-1000, -600, 1000]),
+        np.int32([0, 4e8, 2e9]),
+    ],
+    ids=str,
+)
+def test_other_levels_are_stretched(tmp_path, levels):
+    assert shown(levels[None], tmp_path / "a.tif").tolist() == [[0, 51, 255]]
+
+
+def test_unsigned_32_bit_levels_do_not_wrap_around(tmp_path):
+    path = tmp_path / "a.tif"
+    Image.fromarray(np.uint32([[0, 8e8, 4e9]]).view(np.int32)).save(path)
+    # Pillow writes only the signed format.
+    signed, unsigned = (struct.pack("<HHIH", ExifTags.Base.SampleFormat, 3, 1, n) for n in (2, 1))
+    path.write_bytes(path.read_bytes().replace(signed, unsigned))
+    assert np.asarray(load_picture(path))[:, :, 0].tolist() == [[0, 51, 255]]
+
+
+def test_levels_that_are_not_finite_do_not_spoil_the_others(tmp_path):
+    levels = np.float32([[np.nan, -np.inf, 0.2, 0.8, np.inf]])
+    assert shown(levels, tmp_path / "a.tif").tolist() == [[0, 0, 51, 204, 255]]
+    assert shown(levels[:, :1], tmp_path / "a.tif").shape == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_large_sixteen_bit_image_is_shrunk_and_turned_upright(tmp_path, name):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    levels = np.kron(np.rot90(dark_on_the_left()), np.full((20, 20), 257, np.uint16))
+    greys = shown(levels, tmp_path / name, exif=exif)
+    assert (greys.shape, greys[0, 0], greys[0, -1]) == ((128, 256), 40, 200)
 
 
 def test_transparent_pixels_are_white_whatever_colour_they_hide(tmp_path):
