@@ -3,19 +3,26 @@
 import hashlib
 import inspect
 import io
+import sys
+import time
+import uuid
+import warnings
 from functools import cache
-from importlib import resources
 from pathlib import Path
-from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 import joblib
 import numpy as np
+import psutil
 import sklearn
 from sklearn.base import clone
 
+import bagwise
 from bagwise.support import memory
+
+# Known by their loaded versions, so they may be installed while Python runs.
+_LIBRARIES = {"bagwise": bagwise, "numpy": np, "sklearn": sklearn}
 
 
 def fingerprint(estimator: Any) -> str:
@@ -27,8 +34,8 @@ def fingerprint(estimator: Any) -> str:
     except Exception:  # a lambda or a local class, which only cloudpickle can write
         settings = joblib.hash(finder.written.getvalue())
     sources = sorted(_source(definition) for definition in finder.definitions)
-    versions = (_own_code(), np.__version__, sklearn.__version__, memory.budget())
-    return str(joblib.hash((settings, sources, versions)))
+    versions = [library.__version__ for library in _LIBRARIES.values()]
+    return str(joblib.hash((settings, sources, versions, _own_code(), memory.budget())))
 
 
 class _CodeFinder(cloudpickle.Pickler):
@@ -47,33 +54,51 @@ class _CodeFinder(cloudpickle.Pickler):
 
 def _source(definition: Any) -> str:
     """The whole module, since a class may call anything in it."""
-    module = inspect.getmodule(definition)
+    if str(definition.__module__).partition(".")[0] in _LIBRARIES:
+        return ""
     try:
-        return inspect.getsource(module or definition) + (_loaded_code(module) if module else "")
-    except (OSError, TypeError):  # built in, or defined at a prompt or in a notebook
+        path = Path(inspect.getfile(inspect.getmodule(definition) or definition))
+        return _file_key(path, definition)
+    except TypeError:  # built in, or defined at a prompt or in a notebook
         return hashlib.sha256(cloudpickle.dumps(definition)).hexdigest()
+    except OSError:  # its file is gone, or inside an archive
+        return _unique_key(definition)
 
 
-def _loaded_code(module: ModuleType) -> str:
-    """What actually runs. It lags behind a file that was edited but not imported again."""
-    own = [
-        value
-        for value in vars(module).values()
-        if (inspect.isclass(value) or inspect.isfunction(value))
-        and value.__module__ == module.__name__
-    ]
-    members = [member for value in own for member in (value, *vars(value).values())]
-    return repr([_instructions(f.__code__) for f in members if inspect.isfunction(f)])
-
-
-def _instructions(code: Any) -> Any:
-    """Compiled code or one of its constants, in a form that is the same in every process."""
-    if isinstance(code, CodeType):
-        return code.co_code, code.co_names, [_instructions(part) for part in code.co_consts]
-    return sorted(map(repr, code)) if isinstance(code, frozenset) else code
+def _file_key(path: Path, definition: Any) -> str:
+    """A file that changed while Python ran may not be the code that Python loaded from it."""
+    key, status = hashlib.sha256(path.read_bytes()).hexdigest(), path.stat()
+    if max(status.st_mtime, status.st_ctime) <= _start_time():
+        return key
+    warnings.warn(
+        f"{path} changed after Python started, so these checkpoints will not be reused after a "
+        "restart. To keep them, restart Python first.",
+        stacklevel=1,
+    )
+    return key + _unique_key(definition)
 
 
 @cache
-def _own_code() -> str:
-    files = sorted(Path(str(resources.files("bagwise"))).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+def _unique_key(definition: Any) -> str:
+    """Differs in every process, and for every import of the definition's module."""
+    return uuid.uuid4().hex
+
+
+@cache
+def _own_code() -> list[str]:
+    """Bagwise's files, which can change without its version."""
+    folder = Path(bagwise.__file__).parent
+    files = sorted(folder.rglob("*.py"))
+    if folder.parent.name in ("site-packages", "dist-packages"):
+        # Notebooks install it after Python starts, and nobody edits it there.
+        return [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
+    return [_file_key(path, bagwise) for path in files]
+
+
+@cache
+def _start_time() -> float:
+    """The earliest that this process can have imported anything."""
+    started: float = psutil.Process().create_time()
+    if sys.platform == "linux":  # psutil counts from a time of boot that is cut to whole seconds
+        started += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
+    return started + 0.02  # the start is known only to a tick of the kernel's clock
