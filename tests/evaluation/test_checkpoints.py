@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -74,6 +77,16 @@ def test_a_damaged_file_is_run_again(run, tmp_path, content):
     run()
     next((tmp_path / "runs").iterdir()).write_bytes(content)
     assert run()[1] == 1
+
+
+def test_a_worker_killed_while_saving_leaves_no_stray_file(tmp_path):
+    script = (
+        "import os, pathlib, numpy, bagwise.evaluation.checkpoints as c;"
+        "numpy.savez = lambda *_, **__: os._exit(9);"
+        "c.save_trial(c.Trial(), pathlib.Path('fold.npz'))"
+    )
+    assert subprocess.call([sys.executable, "-c", script], cwd=tmp_path) == 9
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failure_is_not_kept(run, tmp_path):

@@ -102,7 +102,8 @@ def core_limit(jobs: int | None, scheduler: str | None = None) -> Iterator[None]
         return
     from joblib import parallel_config
 
+    from bagwise.support.jobs import QuietBackend
     from bagwise.support.threads import limit_threads
 
-    with limit_threads(jobs), parallel_config("loky", inner_max_num_threads=1):
+    with limit_threads(jobs), parallel_config(QuietBackend(), inner_max_num_threads=1):
         yield

@@ -1,5 +1,6 @@
 """Keep finished trials on disk, under keys that change with anything that could change them."""
 
+import io
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from bagwise.evaluation.problem import Problem
 from bagwise.evaluation.splits import Split
 from bagwise.evaluation.trial import Trial
-from bagwise.support.files import PathLike, replacing
+from bagwise.support.files import PathLike
 
 
 class Checkpoints:
@@ -28,12 +29,14 @@ class Checkpoints:
 
 
 def save_trial(trial: Trial, path: Path) -> None:
-    with replacing(path) as file:
-        np.savez(file, **vars(trial))
+    """Write in place: a killed worker would leave a temporary file behind for good."""
+    content = io.BytesIO()
+    np.savez(content, **vars(trial))
+    path.write_bytes(content.getvalue())
 
 
 def load_trial(path: Path) -> Trial | None:
-    """None if the trial has yet to be run, or its file is damaged."""
+    """None if the trial has yet to be run, or its file is damaged or was cut short."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
             fields: dict[str, Any] = {k: v if v.ndim else v.item() for k, v in saved.items()}

@@ -1,17 +1,39 @@
 """Share work among the workers of joblib's active back end, which by default has one."""
 
+import os
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from multiprocessing import resource_tracker
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import LokyBackend
 
 from bagwise.support.arrays import Array
 from bagwise.support.progress import track
+from bagwise.support.signals import terminal_signals_blocked
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
+
+
+class QuietBackend(LokyBackend):
+    """Worker processes that leave it to their parent to stop them.
+
+    A terminal signals them all, and those that are still starting would print tracebacks.
+    """
+
+    def configure(self, *args: Any, **kwargs: Any) -> Any:
+        with terminal_signals_blocked():
+            n_workers = super().configure(*args, **kwargs)
+            if os.name == "posix":  # else `submit` would start it, which unblocks Ctrl-C
+                resource_tracker.ensure_running()
+        return n_workers
+
+    def submit(self, *args: Any, **kwargs: Any) -> Any:
+        with terminal_signals_blocked():
+            return super().submit(*args, **kwargs)
 
 
 def shares(costs: Array, per_worker: int = 1) -> list[slice]:
