@@ -1,9 +1,13 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import bagwise as bw
+from bagwise.cli import main
 from bagwise.registry import METHODS
 from tests.cli.running import error_of, output_of, run
 
@@ -34,6 +38,14 @@ def test_a_usage_mistake_exits_with_2():
     code, _, err = run("evaluate digits --repeats 0")
     assert code == 2
     assert "--repeats" in err
+
+
+def test_a_pattern_is_not_matched_against_files_on_windows(in_folder_with_data, monkeypatch):
+    Path("unrelated.txt").touch()
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["bagwise", "inspect", "data.csv", "--features", "u*"])
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main()
 
 
 def test_a_failed_download_says_where_to_put_the_file():

@@ -61,7 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = lambda message, *_, **__: print(
                 f"Warning: {message}", file=sys.stderr
             )
-            app(arguments, prog_name="bagwise")
+            # On Windows, Typer would match patterns such as `--features f*` against file names.
+            app(arguments, prog_name="bagwise", windows_expand_args=False)
     except BagwiseError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
