@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 from joblib import Parallel, delayed
@@ -53,6 +54,15 @@ def test_a_failure_is_raised_and_the_threads_are_given_back(two_threads):
         list(thread_map(lambda item: 1 / item, range(50)))
     assert thread_count() == 2
     assert threading.get_ident() not in thread_map(lambda _: threading.get_ident(), range(2))
+
+
+def test_a_blas_without_threads_does_not_hold_back_the_others(monkeypatch):
+    libraries = [
+        SimpleNamespace(num_threads=4, threading_layer="pthreads"),
+        SimpleNamespace(num_threads=1, threading_layer="disabled"),
+    ]
+    monkeypatch.setattr(threads, "_blas", lambda: SimpleNamespace(lib_controllers=libraries))
+    assert thread_count() == 4
 
 
 @pytest.mark.parametrize(

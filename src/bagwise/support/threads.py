@@ -33,7 +33,10 @@ def _blas() -> Any:
 
 def thread_count() -> int:
     """How many threads this process may use."""
-    of_blas = [library.num_threads for library in _blas().lib_controllers]
+    libraries = _blas().lib_controllers
+    # Some builds of OpenCV bring a BLAS of their own that has no threads.
+    threaded = [blas for blas in libraries if getattr(blas, "threading_layer", "") != "disabled"]
+    of_blas = [blas.num_threads for blas in threaded or libraries]
     return int(min(of_blas or _limits[-1:] or _environment_limits()))
 
 
