@@ -42,7 +42,8 @@ def load_picture(path: Path) -> Image.Image | Unreadable:
     if not path.is_file():  # opening a pipe would wait for ever
         return Unreadable("not a regular file")
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        # Given a path, Pillow 11 scrambles a rotated TIFF.
+        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             picture = _eight_bit(image) if image.mode.startswith(("I", "F")) else image
             picture.thumbnail((_SIDE, _SIDE))
             upright = ImageOps.exif_transpose(picture)
