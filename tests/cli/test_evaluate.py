@@ -53,7 +53,7 @@ def test_a_method_from_the_current_folder(monkeypatch):
     highest = planted_table().groupby("bag")[["u", "w"]].max() - 2.5
     for row in tables["predictions"]:
         expected = highest.loc[row["bag"], {"a": "u", "b": "w"}[row["method"]]]
-        assert row["score"] == pytest.approx(expected)
+        assert row["score"] == pytest.approx(-expected)  # for "active", the first class
 
 
 @pytest.mark.filterwarnings("default::sklearn.exceptions.FitFailedWarning")

@@ -82,11 +82,11 @@ def test_several_labels_keep_their_names(format_files):
 @pytest.mark.parametrize(
     ("column", "rows", "value", "words"),
     [
-        ("u", 0, np.inf, ["'000'", "infinite", "'u'"]),
+        ("u", 0, 1e300, ["'000'", "too large", "'u'"]),
         ("label", 0, "active", ["'000'", "two labels"]),
         ("label", slice(None), "active", ["two classes are needed"]),
     ],
-    ids=["infinity", "two labels", "one class"],
+    ids=["overflow", "two labels", "one class"],
 )
 def test_bad_training_data_is_one_sentence_and_spares_the_old_model(column, rows, value, words):
     Path("model").write_text("old")
@@ -99,14 +99,16 @@ def test_bad_training_data_is_one_sentence_and_spares_the_old_model(column, rows
     assert Path("model").read_text() == "old"
 
 
-def test_an_empty_bag_is_named():
+def test_empty_bags_are_all_set_aside_and_named():
     Path("bags").mkdir()
-    for name, size in {"a": 2, "b": 0, "c": 2}.items():
-        np.save(f"bags/{name}.npy", np.ones((size, 3)))
-    write(pd.DataFrame({"bag": list("abc"), "label": [0, 1, 1]}), "labels.csv")
-    assert "b.npy: it has no instances" in error_of(
-        "fit bags --labels labels.csv -m qpmil -o model"
-    )
+    for name, size in {"a": 2, "b": 0, "c": 3, "d": 0}.items():
+        np.save(f"bags/{name}.npy", np.full((size, 3), size))
+    write(pd.DataFrame({"bag": list("abcd"), "label": [0, 1, 1, 0]}), "labels.csv")
+    for command in ("fit bags --labels labels.csv -m qpmil -o model", "predict model bags"):
+        code, out, err = run(command)
+        assert code == 0
+        assert "Left out for want of instances (2): 'b', 'd'." in err
+    assert read(out)["bag"].tolist() == ["a", "c"]
 
 
 def test_other_features_than_the_models_are_named():

@@ -89,7 +89,7 @@ def test_unusable_scores_are_a_failure(scores, message):
         bw.evaluate(Unusable(), BAGS, Y)
 
 
-@pytest.mark.parametrize("methods", ["qpmil", ["qpmil"], MaxRidge, [MaxRidge], None])
+@pytest.mark.parametrize("methods", [MaxRidge, [MaxRidge], None])
 def test_what_is_not_an_estimator_is_refused(methods):
     with pytest.raises(bw.BagwiseError, match="is not an estimator"):
         bw.evaluate(methods, BAGS, Y)

@@ -73,7 +73,7 @@ def test_a_repeated_splitter_tests_each_bag_once_a_repeat():
         ({"folds": [0, None] + [1] * 18}, "Bag 1 has no fold"),
         ({"folds": [0] * 20}, "both training and test bags"),
         ({"folds": 2.5}, "folds must be a whole number"),
-        ({"folds": "5"}, "folds must be a whole number"),
+        ({"folds": "5"}, "'5' is neither"),
         ({"folds": []}, "folds must be a whole number"),
         ({"repeats": 0}, "repeats must be a whole number"),
         ({"repeats": 2, "folds": KFold(2)}, "Only a number of folds can be repeated"),

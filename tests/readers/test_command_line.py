@@ -43,17 +43,19 @@ def test_inspect_shows_what_was_taken_for_what(run):
         "bags 11",
         "instances 33",
         "bag sizes 3 to 3, median 3",
-        "features 2: 'mass', 'charge'",
+        "features 2",
         "label 'active': 6 bags (55%)",
         "label 'inactive': 5 bags (45%)",
-        "bag column 'molecule'",
-        "joined on column 'molecule'",
-        "label column 'label'",
-        "not features 'SMILES' (names or ids)",
-        "bags without a label 1",
-        "not in the label table 'm0'",
-        "only in the label table 'x'",
+        "bag column 'molecule' (by its name)",
+        "key column 'molecule' in the label table (matches 'molecule')",
+        "label column 'label' in the label table (by its name)",
+        "feature columns 'mass', 'charge'",
+        "unused column 'SMILES' (names or ids)",
+        "left out for want of a label (1) 'm0'",
+        "not in the label table (1) 'm0'",
+        "listed, but without a bag (1) 'x'",
     ]
+    assert printed == repr(bw.read_bags("rows.csv", labels="assay.csv")) + "\n"
     facts = json.loads(run("inspect", "rows.csv", "--json")[1])
     assert (facts["n_bags"], facts["n_instances"], facts["label_counts"]) == (12, 35, None)
 
@@ -72,8 +74,8 @@ def test_bags_that_the_table_of_groups_lacks_are_named(run):
     TABLE.to_csv("rows.csv", index=False)
     TABLE[["molecule"]][3::3].assign(series=list("aabbccddeef")).to_csv("series.csv", index=False)
     remarks = run("fit", "rows.csv", "--groups", "series.csv", *QUICK, "-o", "model")[2]
-    assert "group 'series'" in remarks
-    assert "absent from the table of groups, each taken as a group (1): 'm0'." in remarks
+    assert "Group column: 'series' in the table of groups" in remarks
+    assert "Each a group of its own (1): 'm0'." in remarks
 
 
 def test_gaps_and_categories_are_handled_by_a_step_in_the_saved_model(run):
@@ -82,7 +84,7 @@ def test_gaps_and_categories_are_handled_by_a_step_in_the_saved_model(run):
     table.to_csv("rows.csv", index=False)
     code, _, remarks = run("fit", "rows.csv", *QUICK, "-o", "model")
     assert code == 0
-    assert "Bags left out for want of a label (1): 'm11'." in remarks
+    assert "Left out for want of a label (1): 'm11'." in remarks
     mean = table["mass"][:33].mean()
     new = pd.DataFrame({"ring": "A", "charge": -6, "mass": [np.nan, mean], "molecule": ["x", "y"]})
     new.to_csv("new.csv", index=False)
@@ -132,12 +134,3 @@ def test_no_escaped_text_begins_like_a_formula_and_all_of_it_comes_back():
         assert unescape(written) == text
         if written.lstrip()[:1] in set("=+-@"):
             assert np.isfinite(float(written))
-
-
-def test_a_table_of_folds():
-    bags = bw.read_bags(TABLE[:9]).bags
-    table = pd.DataFrame({"molecule": ["m2", "m1", "m0"], "split": ["Test", "train", "train"]})
-    [(train, test)] = bw.read_folds(table, bags)
-    assert (train.tolist(), test.tolist()) == ([True, True, False], [False, False, True])
-    with pytest.raises(bw.BagwiseError, match="no fold for the bags 'm0'"):
-        bw.read_folds(table[:2], bags)

@@ -125,8 +125,8 @@ def test_cells_far_below_the_rows_that_set_the_types(tmp_path):
 
 
 def test_a_file_of_several_blocks_with_scattered_bags(tmp_path, monkeypatch):
-    monkeypatch.setattr("bagwise.readers.delimited._HEAD_BYTES", 2**10)
-    monkeypatch.setattr("bagwise.readers.delimited._BLOCK_BYTES", 2**10)
+    monkeypatch.setattr("bagwise.readers.formats.delimited._HEAD_BYTES", 2**10)
+    monkeypatch.setattr("bagwise.readers.formats.delimited._BLOCK_BYTES", 2**10)
     table = molecules(n_bags=200).sample(frac=1, random_state=0).assign(notes="")
     table.iloc[100:, -1] = "two\nlines"
     for encoding in ("utf-8", "utf-16"):
@@ -144,7 +144,7 @@ def test_numbers_are_read_to_the_last_digit(tmp_path):
 
 def test_a_header_of_wavelengths_is_not_a_row(tmp_path):
     text = "kind,leaf,400,410,420\n" + "sick,a,0.1,0.2,0.3\nwell,b,0.4,0.5,0.6\n" * 2
-    data = bw.read_bags(write(tmp_path / "table.csv", text), bag="leaf")
+    data = bw.read_bags(write(tmp_path / "table.csv", text), bag="leaf", label="kind")
     assert (data.bags.feature_names, data.y.tolist()) == (["400", "410", "420"], ["sick", "well"])
     refuses("name it with --bag", tmp_path / "table.csv")
 

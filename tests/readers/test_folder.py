@@ -136,10 +136,9 @@ def test_csv_files_are_matched_by_column_name(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"features": np.ones((2, 8))}, "s0.npz has 8 features, but the other files have 7"),
-        ({"features": np.ones((0, 7))}, "s0.npz: it has no instances"),
-        ({"features": np.ones(7)}, r"shape \(7,\), not a 2-D matrix"),
-        ({"a": ALL_ROWS, "b": ALL_ROWS}, "no array named 'features', only 'a', 'b'"),
+        ({"features": np.ones((2, 8))}, "s0.npz has 8 features, but .*s1.npy has 7"),
+        ({"features": np.ones((2, 3, 7))}, r"shape \(2, 3, 7\), not a 2-D matrix"),
+        ({"a": ALL_ROWS, "b": ALL_ROWS}, "one array named 'features', but has 'a', 'b'"),
         ({"features": ALL_ROWS, "coords": np.ones((3, 2))}, "84 instances but coords"),
     ],
 )
@@ -150,9 +149,9 @@ def test_a_faulty_file_is_named(arrays, message, tmp_path):
 
 def test_a_faulty_folder_is_refused(tmp_path):
     (tmp_path / "h5_files").mkdir()
-    refuses("holds no .h5.*name one of its folders, 'h5_files'", tmp_path)
-    refuses("--ignore names a column", slides(tmp_path), ignore="3")
-    refuses("--label names a column.*--labels", tmp_path, label="grade")
+    refuses("holds no .h5", tmp_path)
+    refuses("no column '3'", slides(tmp_path), ignore="3")
+    refuses("no column 'grade'.*--labels", tmp_path, label="grade")
     np.savez(tmp_path / "s1", ALL_ROWS)
     refuses("more than one file for the bags 's1'", tmp_path)
 

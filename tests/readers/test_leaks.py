@@ -19,12 +19,12 @@ LEAKS = {
 
 @pytest.mark.parametrize("kind", LEAKS)
 def test_a_column_that_tells_the_label_stops_the_run_until_it_is_kept_or_ignored(kind):
-    table = TABLE.assign(IC50=LEAKS[kind])
-    refuses("'IC50' is constant within every bag.*--ignore 'IC50'.*--keep 'IC50'", table)
-    refuses("'IC50'", table, features="*")
-    assert bw.read_bags(table, ignore="IC50").bags.n_features == 2
-    assert bw.read_bags(table, keep="mass,ic50").bags.n_features == 3
-    assert bw.read_bags(table, features=["IC50"]).bags.n_features == 1
+    table = TABLE.assign(assay=LEAKS[kind])
+    refuses("'assay' is constant within every bag.*--ignore 'assay'.*--keep 'assay'", table)
+    refuses("'assay'", table, features="*")
+    assert bw.read_bags(table, ignore="assay").bags.n_features == 2
+    assert bw.read_bags(table, keep="mass,ASSAY").bags.n_features == 3
+    assert bw.read_bags(table, features=["assay"]).bags.n_features == 1
 
 
 @pytest.mark.parametrize("values", [(0, 1), (1, -1), ("normal", "tumour")])
@@ -35,12 +35,12 @@ def test_unnamed_instance_labels_stop_the_run(values):
 
 
 def test_leaks_are_found_however_the_labels_arrive(tmp_path):
-    table = TABLE.assign(IC50=LEAKS["a potency"])
-    refuses("'IC50'", table[1::3])  # one instance a bag
-    refuses("'IC50'", table.drop(columns="label"), labels=table[["molecule", "label"]])
-    refuses("'IC50'", table.assign(label=-np.log(table["IC50"])), cutoff=0)
-    refuses("'IC50'", table.assign(label=1 * ACTIVE, b=BAG // 50), label=["b", "label"])
-    columns = ["label", "molecule", "mass", "IC50"]
+    table = TABLE.assign(assay=LEAKS["a potency"])
+    refuses("'assay'", table[1::3])  # one instance a bag
+    refuses("'assay'", table.drop(columns="label"), labels=table[["molecule", "label"]])
+    refuses("'assay'", table.assign(label=-np.log(table["assay"])), cutoff=0)
+    refuses("'assay'", table.assign(label=1 * ACTIVE, b=BAG // 50), label=["b", "label"])
+    columns = ["label", "molecule", "mass", "assay"]
     table[columns].to_csv(path := tmp_path / "table.csv", index=False, header=False)
     refuses("Column '4'", path)
     assert bw.read_bags(path, keep="4").bags.n_features == 2
@@ -59,6 +59,13 @@ def test_a_column_that_varies_within_a_late_bag_is_a_feature():
 
 def test_the_number_of_bags_that_is_enough_to_be_sure():
     """Chance separates 6 bags from 6 in 2 of 924 orders, and 7 from 7 in 2 of 3,432."""
-    table = TABLE.assign(IC50=LEAKS["a potency"])
+    table = TABLE.assign(readout=LEAKS["a potency"])
     assert bw.read_bags(table[: 3 * 12]).bags.n_features == 3
-    refuses("'IC50'", table[: 3 * 14])
+    refuses("'readout'", table[: 3 * 14])
+
+
+def test_a_second_potency_stops_the_run_even_if_it_tells_the_label_only_nearly():
+    table = TABLE.assign(pIC50=np.where(BAG == 99, 5, LEAKS["a potency"]))
+    refuses("'pIC50'.*second outcome.*--ignore 'pIC50'.*--keep 'pIC50'", table)
+    assert bw.read_bags(table, keep="pIC50").bags.n_features == 3
+    assert bw.read_bags(TABLE.assign(Kd=ROW / 7)).bags.n_features == 3  # one a conformer

@@ -35,7 +35,7 @@ def scored(*scores):
     """A result whose test bags, negative and positive in turn, get these scores."""
     bags = np.reshape(scores, (-1, 1, 1)) + 2.5
     y = Y[: len(scores)]
-    return bw.evaluate(Highest(), bags, y, test=(bags, y))
+    return bw.evaluate(Highest(), bags, y, test=(bags, y), allow_copies=True)
 
 
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
@@ -54,7 +54,13 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
 
 
 def test_a_page_is_written_when_no_auc_is_defined(tmp_path):
-    result = bw.evaluate([Highest(), MaxRidge()], BAGS, Y, test=(BAGS[::2], Y[::2]))
+    result = bw.evaluate(
+        [Highest(), MaxRidge()],
+        BAGS,
+        Y,
+        test=([bag + 1 for bag in BAGS[::2]], Y[::2]),
+        allow_copies=True,
+    )
     bw.write_report(result, tmp_path / "page.html")
     assert "undefined" in Page(tmp_path / "page.html").texts
 

@@ -29,8 +29,24 @@ def test_gaps_take_the_training_mean_and_categories_become_indicators(fill):
 
 
 def test_categories_go_by_their_text_and_not_by_their_codes(fill):
-    filled = fill.transform(bags_of([[7, 0], [8, 1]], levels=["A", "new"]))
+    filled = fill.transform(bags_of([[7, 0], [8, 1]], levels=["a", "new"]))
     assert filled.instances.tolist() == [[7, 1, 0], [8, 0, 0]]
+
+
+def test_a_word_is_known_in_any_letter_case_but_a_symbol_is_not():
+    fill = bw.FillAndEncode().fit(bags_of([[0, 0], [0, 1]], levels=["C", "open"]))
+    filled = fill.transform(bags_of([[7, 0], [8, 1]], levels=["c", "OPEN"]))
+    assert filled.instances.tolist() == [[7, 0, 0], [8, 0, 1]]
+
+
+def test_an_infinite_value_is_filled_too(fill):
+    assert fill.transform(bags_of([[-np.inf, 1]])).instances.tolist() == [[3, 1, 0]]
+
+
+def test_a_pipeline_that_asks_for_data_frames_still_gets_bags():
+    pipeline = make_pipeline(bw.FillAndEncode(), bw.SummaryStatistics())
+    table = pipeline.set_output(transform="pandas").fit_transform([[[1, NAN]], [[3, 4]]])
+    assert (type(table), table.iloc[0, :2].tolist()) == (pd.DataFrame, [1, 4])
 
 
 def test_features_go_by_their_names(fill):

@@ -73,6 +73,7 @@ class Bags:
         self.groups: Array | None = None
         self.extras = {name: np.asarray(values) for name, values in (extras or {}).items()}
         self.categories = {name: list(levels) for name, levels in (categories or {}).items()}
+        self.contents: Array | None = None  # once copies were looked for: equal where rows are
         self._source_starts: Array | None = None  # set in views, whose bags lie anywhere
         self._check_structure()
         if groups is not None:
@@ -162,6 +163,7 @@ class Bags:
         view.sizes, view.ids = self.sizes[chosen], self.ids[chosen]
         view.offsets = np.concatenate([[0], np.cumsum(view.sizes)])
         view.groups = None if self.groups is None else self.groups[chosen]
+        view.contents = None if self.contents is None else self.contents[chosen]
         starts = self.offsets if self._source_starts is None else self._source_starts
         view._source_starts = starts[chosen]
         if self.extras:
@@ -221,7 +223,7 @@ class Bags:
 
     def with_rows(self, rows: Matrix | RowSource, names: Sequence[str] | None = None) -> "Bags":
         """The same bags, ids, groups and extras over other rows."""
-        return Bags(
+        bags = Bags(
             rows,
             self.sizes,
             ids=self.ids,
@@ -234,6 +236,8 @@ class Bags:
                 if names is not None and name in list(names)
             },
         )
+        bags.contents = self.contents
+        return bags
 
     def with_groups(self, groups: ArrayLike) -> "Bags":
         """The same bags in other groups."""

@@ -1,32 +1,52 @@
 """Bags with their labels, as a reader or a data set supplies them."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bagwise.bags.container import Bags
-from bagwise.bags.labels import find_class, is_continuous
+from bagwise.bags.labels import are_measurements, find_class
+from bagwise.bags.schema import FEATURE_ROLES, UNUSED_ROLES, Schema
 from bagwise.support.arrays import Array
-from bagwise.support.errors import BagwiseError
-
-
-@dataclass
-class Reading:
-    """What a reader took for what."""
-
-    format: str = "arrays"
-    columns: dict[str, str] = field(default_factory=dict)  # from a role, such as "bag", to a name
-    ignored: dict[str, str] = field(default_factory=dict)  # from a column to the reason
-    unmatched_bags: list[str] = field(default_factory=list)  # absent from the label table
-    unmatched_labels: list[str] = field(default_factory=list)  # listed there, but without a bag
-    n_missing_values: int = 0
+from bagwise.support.errors import BagwiseError, quoted
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What a reader took for what, and all that it left out."""
+
+    format: str = "arrays"
+    schema: Schema = field(default_factory=Schema)
+    unmatched_bags: list[str] = field(default_factory=list)  # absent from the label table
+    unmatched_labels: list[str] = field(default_factory=list)  # listed there, but without a bag
+    ungrouped_bags: list[str] = field(default_factory=list)  # each is a group of its own
+    empty_bags: list[str] = field(default_factory=list)
+    missing_labels: dict[str, int] = field(default_factory=dict)  # bags, by the word for a label
+    unused: dict[str, str] = field(default_factory=dict)  # files and arrays, with the reason
+    n_missing_values: int = 0
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """From each role that is not a feature's, such as "bag", to its column."""
+        left_out = (*FEATURE_ROLES, *UNUSED_ROLES)
+        roles = dict.fromkeys(c.role for c in self.schema.columns if c.role not in left_out)
+        return {
+            "joined on" if role == "key" else role: ", ".join(self.schema.names(role))
+            for role in roles
+        }
+
+    @property
+    def ignored(self) -> dict[str, str]:
+        """From each column of the data that has no use to the reason."""
+        return {c.name: c.reason for c in self.schema.having(*UNUSED_ROLES) if c.table == "data"}
+
+
+@dataclass(frozen=True, repr=False)
 class BagData:
-    """Bags and whatever labels came with them.
+    """Bags and whatever labels came with them. Printing it shows how they were read.
 
     Attributes
     ----------
@@ -38,6 +58,8 @@ class BagData:
     unlabelled : Bags or None
         The bags that were left out because their label is blank.
     reading : Reading
+    annotations : data frame or None
+        One row a bag, with the columns that describe whole bags, such as a hospital.
     """
 
     bags: Bags
@@ -46,10 +68,15 @@ class BagData:
     label_names: list[str] | None = None
     unlabelled: Bags | None = None
     reading: Reading = field(default_factory=Reading)
+    annotations: pd.DataFrame | None = None
 
     @property
     def groups(self) -> Array | None:
         return self.bags.groups
+
+    @property
+    def schema(self) -> Schema:
+        return self.reading.schema
 
     @property
     def named_y(self) -> Any:
@@ -66,38 +93,51 @@ class BagData:
     def one_against_rest(self, positive: Any) -> "BagData":
         """The 0/1 problem of one class, or of one of several labels."""
         y = np.asarray(self.named_y)
-        classes = np.unique(y) if self.label_names is None else np.array(self.label_names)
-        chosen = find_class(classes, positive)
+        classes = np.unique(y[~pd.isna(y)]) if y.ndim == 1 else np.array(self.label_names)
+        try:
+            chosen = find_class(classes, positive)
+        except BagwiseError:
+            if y.ndim == 2 or positive != self.schema.positive:
+                raise
+            classes, chosen = np.array([positive], object), 0  # new bags need not have that class
 
         def select(labels: Array) -> Array:
             if labels.ndim == 2:
                 return labels[:, chosen]
             return np.where(pd.isna(labels), np.nan, labels == classes[chosen])
 
-        instance_y = None if self.instance_y is None else [select(bag) for bag in self.instance_y]
-        return replace(self, y=select(y).astype(np.int64), instance_y=instance_y, label_names=None)
+        y = select(y)
+        return replace(
+            self,
+            y=y if np.isnan(y).any() else y.astype(np.int64),
+            instance_y=self.instance_y and [select(bag) for bag in self.instance_y],
+            label_names=None,
+            reading=replace(self.reading, schema=replace(self.schema, positive=str(positive))),
+        )
 
     def label_counts(self) -> dict[str, int] | None:
         """The number of bags in each class, or None without classes."""
         if self.y is None:
             return None
         if self.label_names is not None:
-            return dict(zip(self.label_names, self.y.sum(axis=0).tolist(), strict=True))
-        classes, counts = np.unique(self.y, return_counts=True)
-        if is_continuous(classes, len(self.y)):
+            return dict(zip(self.label_names, (self.y == 1).sum(axis=0).tolist(), strict=True))
+        known = self.y[~pd.isna(self.y)]
+        if are_measurements(known):
             return None
+        classes, counts = np.unique(known, return_counts=True)
         return dict(zip(map(str, classes), counts.tolist(), strict=True))
 
     def describe(self) -> dict[str, Any]:
         """Sizes, class balance and how the source was read, as plain values."""
         bags, counts, y = self.bags, self.label_counts(), self.y
+        is_measured = counts is None and y is not None
         return {
             "n_bags": len(bags),
             "n_instances": bags.n_instances,
             "n_features": bags.n_features,
-            "n_groups": None if bags.groups is None else len(np.unique(bags.groups)),
+            "n_groups": None if bags.groups is None else len(pd.unique(bags.groups)),
             "label_counts": counts,
-            "label_range": None if counts or y is None else [float(y.min()), float(y.max())],
+            "label_range": pd.Series(y).agg(["min", "max"]).tolist() if is_measured else None,
             "n_unlabelled_bags": len(self.unlabelled or ()),
             "bag_sizes": {
                 "min": int(bags.sizes.min()),
@@ -108,5 +148,54 @@ class BagData:
             "categories": bags.categories,
             "instance_extras": list(bags.extras),
             "has_instance_labels": self.instance_y is not None,
-            **vars(self.reading),
+            "columns": self.reading.columns,
+            "ignored": self.reading.ignored,
+            **asdict(self.reading),
         }
+
+    def __repr__(self) -> str:
+        lines = [*self._sizes(), *self._labels(), *self.schema.lines(), *self.omissions()]
+        width = max(len(heading) for heading, _ in lines)
+        return "\n".join(f"{heading:{width}}  {text}" for heading, text in lines)
+
+    def _sizes(self) -> Iterator[tuple[str, str]]:
+        bags, sizes = self.bags, self.bags.sizes
+        grouped = "" if bags.groups is None else f" in {len(pd.unique(bags.groups)):,} groups"
+        yield "format", self.reading.format
+        yield "bags", f"{len(bags):,}{grouped}"
+        yield "instances", f"{bags.n_instances:,}"
+        yield "bag sizes", f"{sizes.min():,} to {sizes.max():,}, median {np.median(sizes):g}"
+        yield "features", f"{bags.n_features:,}" + ", sparse" * bags.is_sparse
+        for name, levels in bags.categories.items():
+            yield "categories", f"{name!r}: {quoted(levels)}"
+
+    def _labels(self) -> Iterator[tuple[str, str]]:
+        if self.y is None:
+            yield "labels", "none found; see --label and --labels"
+        elif (counts := self.label_counts()) is None:
+            low, high = np.nanmin(self.y), np.nanmax(self.y)
+            yield "labels", f"numbers from {low:g} to {high:g}; --cutoff makes two classes"
+        else:
+            for label, n in counts.items():
+                yield "label", f"{label!r}: {n:,} bag{'s' * (n != 1)} ({n / len(self.bags):.0%})"
+
+    def omissions(self) -> Iterator[tuple[str, str]]:
+        """Headings and texts for all that was given and is not among the bags as it was."""
+        reading = self.reading
+        for heading, ids in (
+            ("left out for want of instances", reading.empty_bags),
+            ("left out for want of a label", self.unlabelled.ids if self.unlabelled else ()),
+            ("not in the label table", reading.unmatched_bags),
+            ("listed, but without a bag", reading.unmatched_labels),
+            ("each a group of its own", reading.ungrouped_bags),
+        ):
+            if len(ids):
+                yield f"{heading} ({len(ids):,})", quoted(ids, 20)
+        if words := ", ".join(f"{word!r} ({n:,})" for word, n in reading.missing_labels.items()):
+            yield "taken as no label", f"{words}; --not-missing makes a class of such a word"
+        for reason in dict.fromkeys(reading.unused.values()):
+            names = [name for name, why in reading.unused.items() if why == reason]
+            yield "not read", f"{quoted(names, 8)} ({reason})"
+        if reading.n_missing_values:
+            count = f"{reading.n_missing_values:,}"
+            yield "missing values", f"{count}, counting infinite ones; training means fill them"

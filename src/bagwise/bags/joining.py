@@ -20,7 +20,7 @@ def concatenate(first: Bags, second: Bags) -> Bags:
         recodings[column] = np.array([categories[name].index(level) for level in levels])
     groups = None
     if first.groups is not None and second.groups is not None:
-        groups = np.concatenate([first.groups, second.groups])
+        groups = np.concatenate([first.groups.astype(str), second.groups.astype(str)])
     elif first.groups is not None:  # the inner search still needs them
         groups = np.concatenate([first.groups.astype(str), np.full(len(second), "")])
     return Bags(

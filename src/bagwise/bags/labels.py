@@ -55,7 +55,7 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
             "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3
         )
     try:
-        classes, codes, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+        classes, codes = np.unique(values.ravel(), return_inverse=True)
     except TypeError as error:
         raise BagwiseError("The labels mix text and numbers; make them all one kind.") from error
     if len(classes) == 1:
@@ -63,7 +63,7 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
             f"All bags have the label {quoted(classes)}, which is one class; "
             "two classes are needed."
         )
-    if is_continuous(classes, len(values)) or _are_whole_measurements(classes, counts):
+    if are_measurements(values):
         raise BagwiseError(
             f"The labels look continuous ({len(classes):,} values from {classes[0]} to "
             f"{classes[-1]}), so say what is meant: for two classes, a cutoff such as "
@@ -74,17 +74,17 @@ def encode_labels(y: Any, bags: Bags) -> Labels:
     return Labels("binary" if len(classes) == 2 else "multiclass", classes, members)
 
 
-def is_continuous(classes: Array, n_bags: int) -> bool:
-    """Whether these distinct labels have fractions or seldom repeat. Text and objects never do."""
-    if len(classes) <= 2 or classes.dtype.kind not in "iuf":
+def are_measurements(labels: Array) -> bool:
+    """Whether labels are potencies, ages or the like, and not the numbers of classes."""
+    if labels.dtype.kind not in "iuf":
         return False
-    fractional = not np.isfinite(classes).all() or bool((classes % 1).any())
-    return fractional or len(classes) > max(_MANY_CLASSES, n_bags / 2)
-
-
-def _are_whole_measurements(classes: Array, counts: Array) -> bool:
-    """Whether whole numbers are ages, counts or the like, and not the numbers of classes."""
-    if len(classes) <= _FEW_CLASSES or classes.dtype.kind not in "iuf":
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) <= 2:
+        return False
+    fractional = not np.isfinite(classes).all() or (classes % 1).any()
+    if fractional or len(classes) > max(_MANY_CLASSES, len(labels) / 2):
+        return True
+    if len(classes) <= _FEW_CLASSES:
         return False
     numbered = classes[0] >= -1 and len(classes) >= 0.9 * classes[-1]  # a fold may lack a few
     filled = counts.min() >= _WELL_FILLED  # a measurement thins out towards its extremes

@@ -24,28 +24,40 @@ def _column(text: str) -> Any:
     return Option(metavar="COLUMN", help=text)
 
 
+def _name(text: str) -> Any:
+    return Option(metavar="NAME", help=text)
+
+
+def _word(text: str) -> Any:
+    return Option(metavar="WORD", help=text)
+
+
 @dataclass(frozen=True)
 class DataOptions:
-    bag: Annotated[str | None, _column("The column of bag ids.")] = None
+    bag: Annotated[str | None, _column("The column of bag ids; it may join files.")] = None
     label: Annotated[list[str] | None, _column("The column of labels; repeat for several.")] = None
-    group: Annotated[str | None, _column("The column of groups, such as patients.")] = None
+    group: Annotated[str | None, _column("The column of groups, such as patients; or none.")] = None
+    site: Annotated[str | None, _column("The column of hospitals or batches; or none.")] = None
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="A second table, with the labels.")
     ] = None
     groups: Annotated[
         Path | None, Option(metavar="FILE", help="A table with each bag's group.")
     ] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
-    labels_sheet: Annotated[
-        str | None, Option(metavar="NAME", help="The sheet of --labels, if DATA has one too.")
-    ] = None
+    sheet: Annotated[str | None, _name("The sheet of a workbook.")] = None
+    labels_sheet: Annotated[str | None, _name("The sheet of --labels, if DATA has one too.")] = None
     features: Annotated[list[str] | None, _column("Use only these; 'f*' and a,b work.")] = None
-    ignore: Annotated[list[str] | None, _column("Leave these out of the features.")] = None
+    ignore: Annotated[list[str] | None, _column("Give these no role.")] = None
     keep: Annotated[list[str] | None, _column("Use these, though like ids or leaks.")] = None
     instance_label: Annotated[str | None, _column("The column of instance labels.")] = None
     instance_id: Annotated[str | None, _column("The column of instance ids.")] = None
+    layer: Annotated[str | None, _name("The layer of an AnnData to use in place of X.")] = None
+    obsm: Annotated[str | None, _name("The matrix in obsm to use in place of X.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, . or ,")] = None
+    task: Annotated[str | None, _name("classification: each distinct label is a class.")] = None
     cutoff: Annotated[float | None, Option(help="Label a bag 1 from this value up, else 0.")] = None
+    missing: Annotated[list[str] | None, _word("This too means no value; repeatable.")] = None
+    not_missing: Annotated[list[str] | None, _word("This is a value, like any other.")] = None
     positive: Annotated[
         str | None,
         Option(
@@ -58,55 +70,63 @@ class DataOptions:
         """The further files that these options name."""
         return self.labels, self.groups
 
-    def read(self, source: str, for_model: Any = None) -> tuple["BagData", str | None]:
+    def read(self, source: str, **context: Any) -> "BagData":
+        """A file wins over a data set of its name, and so does a folder if options are given."""
+        given = {**asdict(self), "folds": context.pop("folds", None), "positive": None}
+        options = {name: value for name, value in given.items() if value is not None}
+        path = Path(source)
+        if source in DATASETS and not path.is_file() and not (options and path.is_dir()):
+            if options:
+                option = next(iter(options)).replace("_", "-")
+                raise BagwiseError(f"--{option} does not apply to the data set {source}.")
+            data: BagData = bagwise.load_dataset(source)
+        elif path.exists():
+            data = bagwise.read_bags(path, **options, **context)
+        else:
+            raise BagwiseError(f"There is no file, folder or data set named {source!r}.")
+        return data
+
+    def with_positive(self, data: "BagData") -> tuple["BagData", str | None]:
         """The data, and the positive class if the estimators still need to be told of it."""
-        options = {name: value for name, value in asdict(self).items() if value is not None}
-        positive = options.pop("positive", None)
-        data = _load(source, options, for_model)
-        is_binary = data.label_names is None and len(data.label_counts() or ()) <= 2
-        if positive is None or for_model is not None or is_binary:
-            return data, positive
-        return data.one_against_rest(positive), None
+        counts = data.label_counts() or {}
+        if self.positive is None or (data.label_names is None and len(counts) <= 2):
+            return data, self.positive
+        data = data.one_against_rest(self.positive)
+        others = [label for label in counts if label.casefold() != self.positive.casefold()]
+        tell(f"Class 1 is {self.positive!r}, and class 0 the rest of {quoted(others, 20)}.")
+        return data, None
 
-    def read_for_training(self, source: str) -> tuple["BagData", str | None]:
+    def check_positive(self, model: Any) -> None:
+        """A model's positive class was settled in training."""
+        from bagwise.models.applying import final_estimator
+
+        own = getattr(model, "schema_", bagwise.Schema()).positive
+        own = getattr(final_estimator(model), "pos_label_", None) if own is None else own
+        if self.positive is not None and self.positive.casefold() != str(own).casefold():
+            raise BagwiseError(
+                "--positive cannot change the classes of a model; give it to fit, or leave it out."
+            )
+
+    def read_for_model(self, source: str, model: Any) -> "BagData":
         """Also tells of whatever was left out."""
-        data, positive = self.read(source)
-        reading = data.reading
-        if reading.columns:
-            roles = ", ".join(f"{role} {name!r}" for role, name in reading.columns.items())
-            tell(f"Columns: {roles}.")
-        unlabelled = [str(bag) for bag in data.unlabelled.ids] if data.unlabelled else []
-        ungrouped = sorted(set(reading.unmatched_bags) - set(unlabelled))
-        for what, names in (
-            ("Columns that are not features", reading.ignored),
-            ("Bags left out for want of a label", unlabelled),
-            ("Bags absent from the table of groups, each taken as a group", ungrouped),
-            ("Ids in the label table without a bag", reading.unmatched_labels),
-        ):
-            if names:
-                tell(f"{what} ({len(names):,}): {quoted(names)}.")
-        tell_of_gaps(reading.n_missing_values)
-        return data, positive
+        known = getattr(model, "schema_", bagwise.Schema()).names("instance label")
+        if self.instance_label not in (None, *known):
+            raise BagwiseError("--instance-label is for evaluate; a model passes over the column.")
+        data = self.read(source, for_model=model)
+        tell_how_read(data, everything=False)
+        return data
 
 
-def _load(source: str, options: dict[str, Any], for_model: Any) -> "BagData":
-    """A file wins over a data set of its name, and so does a folder if options say how to read."""
-    path = Path(source)
-    if source in DATASETS and not path.is_file() and not (options and path.is_dir()):
-        if options:
-            option = next(iter(options)).replace("_", "-")
-            raise BagwiseError(f"--{option} does not apply to the data set {source}.")
-        data: BagData = bagwise.load_dataset(source)
-    elif path.exists():
-        data = bagwise.read_bags(path, for_model=for_model, **options)
-    else:
-        raise BagwiseError(f"There is no file, folder or data set named {source!r}.")
-    return data
-
-
-def tell_of_gaps(n_missing: int) -> None:
-    if n_missing:
-        tell(f"Missing values, filled with the training bags' means: {n_missing:,}.")
+def tell_how_read(data: "BagData", everything: bool = True, title: str = "") -> None:
+    """Every column's role, or only the roles that a model has not settled; and all omissions."""
+    roles = [
+        (heading, text)
+        for heading, text in data.schema.lines()
+        if everything or (heading.startswith(("bag", "unused")) and "in training" not in text)
+    ]
+    for heading, text in [*roles, *data.omissions()]:
+        line = f"{title} {heading}".strip()
+        tell(f"{line[0].upper()}{line[1:]}: {text}.")
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,13 +1,12 @@
 """`bagwise evaluate`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, tell_how_read, with_data_options
 from bagwise.cli.method_options import Jobs, Scheduler, Seed, Settings, build_methods, core_limit
 from bagwise.cli.printing import check_outputs, print_columns, write_csv
 from bagwise.registry import DEFAULT_METHOD
@@ -31,13 +30,28 @@ def evaluate(
     ] = None,
     settings: Settings = None,
     folds: Annotated[
-        str,
-        Option(metavar="N|FILE", help="A number of folds, or a table of bag ids and their folds."),
-    ] = "5",
+        str | None,
+        Option(
+            metavar="N|COLUMN|FILE",
+            help="A number of folds (5), a column that names them, or a split file or folder.",
+        ),
+    ] = None,
+    fold_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of folds in the split file.")
+    ] = None,
     repeats: Annotated[int, Option(min=1, help="Repeat with other folds.")] = 1,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Test on these bags in place of folds.")
     ] = None,
+    test_labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A table with the labels of --test.")
+    ] = None,
+    test_groups: Annotated[
+        Path | None, Option(metavar="FILE", help="A table with the groups of --test.")
+    ] = None,
+    allow_copies: Annotated[
+        bool, Option("--allow-copies", help="Take bags with equal rows or ids as different bags.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print every table as JSON.")] = False,
     predictions: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write the out-of-fold predictions.")
@@ -54,29 +68,34 @@ def evaluate(
     scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate methods on the same folds."""
-    from bagwise.models.training import with_filling
+    from bagwise.cli.held_out import read_test_set
 
-    check_outputs([predictions, report], [source, *reader.tables, test, folds])
-    if test is not None and Path(test).resolve() == Path(source).resolve():
-        raise BagwiseError("--test names the training data, so its figures would mean nothing.")
-    data, positive = reader.read_for_training(source)
-    held_out = None if test is None else _read_test(test, reader, data, positive)
+    test_tables = DataOptions(labels=test_labels, groups=test_groups)
+    inputs = [source, *reader.tables, test, *test_tables.tables, folds]
+    check_outputs([predictions, report], inputs, checkpoint)
+    if test is None and any(test_tables.tables):
+        raise BagwiseError("--test-labels and --test-groups describe --test, which is not given.")
+    is_path = folds is not None and Path(folds).exists()
+    is_column = folds is not None and not is_path and not _is_number(folds)
+    data = reader.read(source, folds=folds if is_column and Path(source).exists() else None)
+    tell_how_read(data)
+    data, positive = reader.with_positive(data)
+    held_out = None
+    if test is not None:
+        if Path(test).resolve() == Path(source).resolve() and not test_labels:
+            raise BagwiseError("--test names the training data, so its figures would mean nothing.")
+        held_out = read_test_set(test, test_tables, data, source, reader)
+        tell_how_read(held_out, everything=False, title="test")
     estimators = build_methods(methods or [DEFAULT_METHOD], settings or [], seed, positive)
-    if any(
-        part and (part.reading.n_missing_values or part.bags.categories)
-        for part in (data, held_out)
-    ):
-        estimators = {name: with_filling(estimator) for name, estimator in estimators.items()}
     with core_limit(jobs, scheduler):
         result = bagwise.evaluate(
             estimators,
-            data.bags,
-            data.named_y,
-            folds=_folds(folds, data),
+            data,
+            folds=_folds(folds, fold_column, data),
             repeats=repeats,
             test=held_out,
-            instance_y=data.instance_y,
             pos_label=positive,
+            allow_copies=allow_copies,
             random_state=seed,
             n_jobs=jobs if jobs and test is None else None,  # one fit is best spread on threads
             checkpoint=checkpoint,
@@ -95,22 +114,18 @@ def evaluate(
         raise BagwiseError(f"{len(result.errors)} of the {len(estimators)} methods failed.")
 
 
-def _folds(choice: str, data: "BagData") -> Any:
-    if choice.removeprefix("-").isdecimal():
-        return int(choice)
-    if not Path(choice).exists():
-        raise BagwiseError(f"--folds takes a whole number or a file, and {choice!r} is neither.")
-    return bagwise.read_folds(choice, data.bags)
+def _is_number(choice: str) -> bool:
+    return choice.removeprefix("-").isdecimal()
 
 
-def _read_test(
-    source: str, reader: DataOptions, training: "BagData", positive: str | None
-) -> "BagData":
-    """Test bags are read as the training bags were, whatever they would suggest by themselves."""
-    features = training.bags.feature_names if "bag" in training.reading.columns else None
-    data, _ = replace(reader, keep=features or reader.keep, positive=None).read_for_training(source)
-    against_rest = reader.positive is not None and positive is None
-    return data.one_against_rest(reader.positive) if against_rest else data
+def _folds(choice: str | None, column: str | None, data: "BagData") -> Any:
+    if choice is not None and not _is_number(choice):
+        from bagwise.readers.folds import given_folds
+
+        return given_folds(choice, data, column)
+    if column is not None:
+        raise BagwiseError("--fold-column picks a column of a file, but --folds names none.")
+    return None if choice is None else int(choice)
 
 
 def _print(result: Any) -> None:

@@ -1,15 +1,15 @@
 """`bagwise explain`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, tell_of_gaps, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, with_data_options
 from bagwise.cli.method_options import Jobs, ModelFile, core_limit
 from bagwise.cli.printing import check_outputs
+from bagwise.support.errors import BagwiseError
 
 
 @with_data_options
@@ -24,21 +24,29 @@ def explain(
         list[str] | None,
         Option(metavar="BAG", help="Show this bag's instances; repeat for several."),
     ] = None,
-    top: Annotated[int, Option(min=0, help="Otherwise, how many telling bags to show.")] = 12,
+    top: Annotated[int | None, Option(min=0, help="Or show this many telling bags (12).")] = None,
     jobs: Jobs = None,
 ) -> None:
     """Write a page on which instances decide each bag."""
+    from bagwise.models.applying import final_estimator
+
+    if show and top is not None:
+        raise BagwiseError("--top counts the bags to show, and --show names them; give only one.")
     check_outputs([output], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs):
-        if reader.label or reader.labels:  # then the page can show mistakes
-            data = replace(reader, positive=None).read_for_training(source)[0]
-        else:
-            data = reader.read(source, for_model=model)[0]
-            tell_of_gaps(data.reading.n_missing_values)
-        labels = data.named_y if data.label_counts() else None
+        if len(getattr(final_estimator(model), "classes_", ())) == 2:
+            reader.check_positive(model)
+        data = reader.read_for_model(source, model)
+        if data.y is not None and data.label_counts() is None:
+            raise BagwiseError("The labels are measurements; make classes of them with --cutoff.")
+        labels = None if data.y is None else data.named_y
         explanation = bagwise.explain(
-            model, data.bags, labels, show=show or top, pos_label=reader.positive
+            model,
+            data.bags,
+            labels,
+            show=show or (12 if top is None else top),
+            pos_label=reader.positive,
         )
     bagwise.write_explanation(explanation, output, title=Path(source).name)
     print(f"Explained {len(data.bags):,} bags in {output}.")

@@ -1,15 +1,17 @@
 """`bagwise fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, tell_how_read, with_data_options
 from bagwise.cli.method_options import Jobs, Seed, Settings, build_methods, core_limit
-from bagwise.cli.printing import check_outputs, print_columns
+from bagwise.cli.printing import check_outputs, print_columns, tell
 from bagwise.registry import DEFAULT_METHOD
+from bagwise.support.errors import quoted
 
 
 @with_data_options
@@ -27,12 +29,18 @@ def fit(
     jobs: Jobs = None,
 ) -> None:
     """Train a model on all the bags and save it."""
+    from bagwise.bags.copies import copies, with_contents
     from bagwise.models.applying import final_estimator
     from bagwise.storage.model_file import check_savable
 
     check_outputs([output], [source, *reader.tables])
     with core_limit(jobs):
-        data, positive = reader.read_for_training(source)
+        data = reader.read(source)
+        tell_how_read(data)
+        data, positive = reader.with_positive(replace(data, bags=with_contents(data.bags)))
+        if (repeated := copies(data.bags)).any():
+            ids = quoted(data.bags.ids[repeated])
+            tell(f"Copies of other bags, which share their inner folds: {repeated.sum():,}: {ids}.")
         [(name, estimator)] = build_methods([method], settings or [], seed, positive).items()
         check_savable(estimator)
         model = bagwise.train(estimator, data)

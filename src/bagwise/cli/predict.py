@@ -1,14 +1,17 @@
 """`bagwise predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, tell_of_gaps, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, with_data_options
 from bagwise.cli.method_options import CsvOutput, Jobs, ModelFile, Scheduler, core_limit
 from bagwise.cli.printing import check_outputs, tell, write_csv
+
+if TYPE_CHECKING:
+    from bagwise.bags import BagData
 
 
 @with_data_options
@@ -27,10 +30,25 @@ def predict(
     check_outputs([output, instances], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs, scheduler):
-        data, _ = reader.read(source, for_model=model)
-        by_bag = bagwise.predict_bags(model, data.bags)
+        reader.check_positive(model)
+        data = reader.read_for_model(source, model)
+        by_bag = bagwise.predict_bags(model, data.bags).assign(**_known_columns(data, reader))
         if instances:  # first, since a reader of standard output may hang up
             write_csv(bagwise.predict_instances(model, data.bags), instances)
             tell("An instance's score is its own, not a weight, so it is comparable across bags.")
-    tell_of_gaps(data.reading.n_missing_values)
     write_csv(by_bag, output)
+
+
+def _known_columns(data: "BagData", reader: DataOptions) -> dict[str, Any]:
+    """What the options asked to be read goes beside the predictions."""
+    from bagwise.models.applying import named_columns
+
+    columns: dict[str, Any] = {}
+    if data.y is not None:
+        columns |= named_columns("label", data.y, data.label_names or ())
+    if data.groups is not None and (reader.group or reader.groups):
+        columns["group"] = data.groups
+    if reader.site and data.annotations is not None:
+        sites = data.annotations.filter(data.schema.names("site"))
+        columns |= {name: site.to_numpy() for name, site in sites.items()}
+    return columns

@@ -35,12 +35,28 @@ def write_csv(table: Any, path: Path | None) -> None:
             safe.to_csv(file, index=False, lineterminator="\n")
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Refuse before any long work an output that cannot be written or would destroy something."""
-    taken = {Path(path).resolve() for path in inputs if path and Path(path).exists()}
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | str | None], cache: Path | None = None
+) -> None:
+    """Refuse before any long work an output that cannot be written or would destroy something.
+
+    `cache` is a folder that `.npz` files are written to.
+    """
+    from bagwise.readers.formats.opening import is_input
+
+    sources = [Path(path) for path in inputs if path and Path(path).exists()]
+    if cache and any(s.is_dir() and is_input(cache / "fold.npz", s) for s in sources):
+        raise BagwiseError(f"Files in {cache} would be read as bags; name a folder outside them.")
+    taken = set()
     for path in filter(None, outputs):
-        if path.resolve() in taken:
+        if path.resolve() in taken or (path.exists() and any(map(path.samefile, sources))):
             raise BagwiseError(f"Writing {path} would overwrite another of this command's files.")
+        if source := next((source for source in sources if is_input(path, source)), None):
+            harm = "overwrite" if path.exists() else "add to"
+            raise BagwiseError(
+                f"Writing {path} would {harm} the files that are read with {source}; "
+                "write it elsewhere."
+            )
         if path.is_dir() or not path.parent.is_dir():
             raise BagwiseError(
                 f"{path} cannot be written: it is a folder, or its folder does not exist."

@@ -9,8 +9,10 @@ import numpy as np
 from bagwise.bags import BagData
 from bagwise.datasets.catalogue import DATASETS
 from bagwise.datasets.download import fetch, remote_files
-from bagwise.readers.grouping import from_rows
-from bagwise.readers.three_files import read_three_files
+from bagwise.readers.formats.source import from_rows
+from bagwise.readers.options import Options
+from bagwise.readers.reading import read_bags, read_source
+from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 
 _COREL_CLASSES = [
@@ -36,10 +38,14 @@ def load_dataset(name: str) -> BagData:
     return _LAYOUTS[DATASETS[name].layout](paths[0] if len(paths) == 1 else paths[0].parent)
 
 
+def _bags(rows: Array, ids: Array, labels: Array | None) -> BagData:
+    return read_source(from_rows(rows, ids, labels, "benchmark"), {}, Options())
+
+
 def _table(path: Path, first_feature: int = 2) -> BagData:
     table = np.loadtxt(path, delimiter=",")
     labels, ids = table[:, :2].astype(np.int64).T
-    return from_rows(table[:, first_feature:], ids, labels, "benchmark")
+    return _bags(table[:, first_feature:], ids, labels)
 
 
 def _protein(path: Path) -> BagData:
@@ -56,7 +62,7 @@ def _birds(folder: Path) -> BagData:
         return (folder / name).read_text().splitlines()
 
     table = np.loadtxt(folder / "features.txt", delimiter=",", skiprows=1)
-    data = from_rows(table[:, 1:], table[:, 0].astype(np.int64), None, "benchmark")
+    data = _bags(table[:, 1:], table[:, 0].astype(np.int64), None)
     names = [line.split(" - ")[1] for line in lines("class_names.txt")]
     numbers = np.arange(1, len(names) + 1)
     listed = [list(map(int, line.split(","))) for line in lines("bag_labels.txt")[1:]]
@@ -72,5 +78,5 @@ _LAYOUTS: dict[str, Callable[[Path], BagData]] = {
     "protein": _protein,
     "corel": _corel,
     "birds": _birds,
-    "three files": read_three_files,
+    "three files": read_bags,
 }

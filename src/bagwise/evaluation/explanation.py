@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from bagwise.bags import Bags, as_bags
 from bagwise.bags.labels import find_class
-from bagwise.models.applying import final_estimator, positive_class, predict_bags, predict_instances
+from bagwise.models.applying import final_estimator, instance_table, positive_class, predict_bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.ids import match_ids
 
 _UNKNOWN_MEANING = "An instance's score is whatever this method's `score_instances` gives."
 
@@ -68,7 +69,9 @@ def explain(
     shown = {}
     if reasons:
         chosen = bags[list(reasons)]
-        instances = predict_instances(model, chosen).drop(columns="bag")
+        instances = instance_table(model, chosen).drop(
+            columns=["bag", "obs_position"], errors="ignore"
+        )
         for place, (position, reason) in enumerate(reasons.items()):
             rows = slice(*chosen.offsets[place : place + 2])
             images = chosen.extras["image"][rows] if "image" in chosen.extras else None
@@ -103,7 +106,10 @@ def _truth(y: Any, explained: Array, classes: Array) -> Array:
     labels = np.asarray(y[list(classes)] if hasattr(y, "columns") else y)
     if len(labels) != len(explained):
         raise BagwiseError(f"There are {len(explained):,} bags, but {len(labels):,} labels.")
-    return labels[explained[:, None] == classes] if labels.ndim == 2 else labels
+    labels = labels[explained[:, None] == classes] if labels.ndim == 2 else labels
+    if labels.dtype.kind == "f" and np.isnan(labels).any():  # 1 and not 1.0, beside a blank
+        return np.asarray(pd.Series(labels).convert_dtypes().to_numpy(object, na_value=None))
+    return labels
 
 
 def _most_telling(table: pd.DataFrame, n_bags: int) -> dict[int, str]:
@@ -112,7 +118,8 @@ def _most_telling(table: pd.DataFrame, n_bags: int) -> dict[int, str]:
     reasons = dict.fromkeys(by_doubt[: n_bags // 4].tolist(), "close to the threshold")
     if "truth" in table:
         said, true = (table[name].astype(str).str.casefold() for name in ("prediction", "truth"))
-        wrong = by_doubt[(said != true).to_numpy()[by_doubt]][::-1]
+        is_wrong = (said != true) & table["truth"].notna()
+        wrong = by_doubt[is_wrong.to_numpy()[by_doubt]][::-1]
         reasons |= dict.fromkeys(wrong[: n_bags // 4].tolist(), "a mistake")
     for position in np.argsort(-scores, kind="stable")[:n_bags].tolist():
         if len(reasons) < n_bags:
@@ -121,11 +128,10 @@ def _most_telling(table: pd.DataFrame, n_bags: int) -> dict[int, str]:
 
 
 def _asked_for(bags: Bags, ids: Sequence[Any]) -> dict[int, str]:
-    positions = {str(name): position for position, name in enumerate(bags.ids.tolist())}
-    names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
-    if missing := [name for name in names if name not in positions]:
-        raise BagwiseError(f"There is no bag {quoted(missing)}; the ids are {quoted(positions)}.")
-    return {positions[name]: "one that was asked for" for name in names}
+    names = np.array([ids] if isinstance(ids, str) else ids, object)
+    if len(missing := names[(positions := match_ids(names, bags.ids)) < 0]):
+        raise BagwiseError(f"There is no bag {quoted(missing)}; the ids are {quoted(bags.ids)}.")
+    return dict.fromkeys(positions.tolist(), "one that was asked for")
 
 
 def _of_class(instances: pd.DataFrame, label: Any) -> pd.DataFrame:

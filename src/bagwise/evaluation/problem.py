@@ -13,6 +13,7 @@ from bagwise.bags.joining import concatenate
 from bagwise.bags.labels import Labels, encode_labels, evident_positive
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import spelling_keys
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,18 @@ def make_problem(bags: Bags, y: Any, instance_y: Sequence[ArrayLike] | None) -> 
     return Problem(bags, labels, _instance_members(instance_y, bags, labels))
 
 
-def with_test_bags(training: Problem, test: BagData | tuple[Any, Any]) -> Problem:
-    """The training bags, then the test bags in the same classes."""
+def as_test_data(test: BagData | tuple[Any, Any]) -> BagData:
     if isinstance(test, BagData):
-        bags, y, instance_y = test.bags, test.named_y, test.instance_y
-    elif isinstance(test, tuple | list) and len(test) == 2:
-        bags, y, instance_y = as_bags(test[0]), test[1], None
-    else:
+        return test
+    if not isinstance(test, tuple | list) or len(test) != 2:
         raise BagwiseError("test must be what read_bags returns, or a pair of bags and labels.")
+    names = list(test[1].columns) if hasattr(test[1], "columns") else None
+    return BagData(as_bags(test[0]), np.asarray(test[1]), label_names=names)
+
+
+def with_test_bags(training: Problem, test: BagData) -> Problem:
+    """The training bags, then the test bags in the same classes."""
+    bags, y, instance_y = test.bags, test.named_y, test.instance_y
     if np.shape(y)[:1] != bags.shape:
         raise BagwiseError(
             f"There are {len(bags):,} test bags, but their labels have shape {np.shape(y)}."
@@ -71,12 +76,16 @@ def _test_members(y: Any, training: Labels, columns: list[int] | slice) -> Array
         values, classes = values.reshape(-1, 1), training.classes
         # A column of one file can be read as numbers and the same column of another as text.
         members = (values.astype(object) == classes) | (values.astype(str) == classes.astype(str))
+        keys = np.array(spelling_keys(map(str, [*classes, *values[:, 0]])))
+        respelled = keys[len(classes) :, None] == keys[: len(classes)]
+        members = np.where(members.any(axis=1, keepdims=True), members, respelled)
         strange = values[~members.any(axis=1), 0]
     else:
         raise BagwiseError("The test bags need one label each, like the training bags.")
     if len(strange):
         raise BagwiseError(
-            f"The test bags have labels that no training bag has: {quoted(pd.unique(strange))}."
+            f"The test bags have labels that no training bag has: {quoted(pd.unique(strange))}; "
+            "spell them as in training, or leave those bags out with --missing."
         )
     return np.asarray(members)
 

@@ -24,7 +24,8 @@ _COMPARED = ("auc", "accuracy", "balanced_accuracy")
 class Evaluation:
     """What `evaluate` measured. Figures run from 0 to 1, and are NaN where undefined.
 
-    `errors` maps each method that failed to its message; the tables hold the others.
+    `errors` maps each method that failed to its message; the tables hold the others. `notes`
+    say how the bags were kept apart, and what became of those that no fold tests.
     """
 
     ids: Array
@@ -33,9 +34,10 @@ class Evaluation:
     splits: list[Split]
     trials: dict[str, list[Trial]]
     errors: dict[str, str]
+    notes: list[str]
 
     def __repr__(self) -> str:
-        return repr(self.summary)
+        return "\n".join([*self.notes, repr(self.summary)])
 
     def _runs(self) -> Iterator[tuple[dict[str, Any], Split, Trial]]:
         for method, trials in self.trials.items():
@@ -138,5 +140,5 @@ class Evaluation:
             name: json.loads(table.to_json(orient="records", double_precision=15))
             for name, table in tables.items()
         }
-        notes = {"pos_label": self.pos_label, "undefined": self.undefined, "errors": self.errors}
-        return json.dumps(records | notes, indent=1, default=str)
+        facts = {"pos_label": self.pos_label, "undefined": self.undefined, "errors": self.errors}
+        return json.dumps(records | facts | {"notes": self.notes}, indent=1, default=str)

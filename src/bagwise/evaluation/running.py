@@ -4,7 +4,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,18 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from numpy.typing import ArrayLike
 from sklearn.exceptions import FitFailedWarning
 
-from bagwise.bags import BagData, as_bags
+from bagwise.bags import BagData
 from bagwise.bags.labels import Labels, evident_positive, find_class
 from bagwise.evaluation.checkpoints import Checkpoints, load_trial, save_trial
 from bagwise.evaluation.fingerprints import fingerprint
-from bagwise.evaluation.problem import Problem, make_problem, with_test_bags
+from bagwise.evaluation.problem import Problem, as_test_data
+from bagwise.evaluation.protocol import as_data, make_protocol
 from bagwise.evaluation.result import Evaluation
-from bagwise.evaluation.splits import Split, make_splits
+from bagwise.evaluation.splits import Split
 from bagwise.evaluation.trial import Trial, run_trial
 from bagwise.models.applying import final_estimator
+from bagwise.models.training import needs_filling, with_filling
+from bagwise.registry import make_method
 from bagwise.support.errors import BagwiseError
 from bagwise.support.files import PathLike
 from bagwise.support.progress import track
@@ -29,14 +31,15 @@ from bagwise.support.progress import track
 def evaluate(
     estimators: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     groups: ArrayLike | None = None,
     *,
-    folds: Any = 5,
+    folds: Any = None,
     repeats: int = 1,
     test: BagData | tuple[Any, Any] | None = None,
     instance_y: Sequence[ArrayLike] | None = None,
     pos_label: Any = None,
+    allow_copies: bool = False,
     random_state: int = 0,
     n_jobs: int | None = None,
     checkpoint: PathLike | None = None,
@@ -45,19 +48,23 @@ def evaluate(
 
     Parameters
     ----------
-    estimators : an estimator, a list of them, or a dict from name to estimator
-        Anything with `fit` and either `decision_function` or `predict_proba`.
+    estimators : an estimator or a method's name, a list of them, or a dict from name to these
+        An estimator is anything with `fit` and either `decision_function` or `predict_proba`.
     X, y : bags and their labels
+        Or `BagData` alone, whose missing values and categories are then filled in each fold.
     groups : array, optional
         Bags of one group are never split between training and test. Defaults to the bags' own.
-    folds : int, array or splitter
-        A number of stratified folds, each bag's own fold, or a scikit-learn splitter.
+    folds : int, array, splitter, path or str
+        A number of stratified folds (5 by default), each bag's own fold, a scikit-learn splitter,
+        or what `read_folds` takes or returns, such as the name of a column.
     test : BagData or (bags, labels), optional
         Train once on `X` and test on these, in place of cross-validation.
     instance_y : one array a bag, optional
         True instance labels, used only to measure instance AUC. A test set brings its own.
     pos_label : label, optional
         Of two classes, the one that sensitivity and scores refer to.
+    allow_copies : bool
+        Take bags with the same rows, or test bags with training bags' ids, as different bags.
     n_jobs : int, optional
         Folds to run at once. By default they run in turn, each on all cores, or as
         `joblib.parallel_config` says, which can also send them to a Dask cluster.
@@ -65,15 +72,14 @@ def evaluate(
         Keeps each finished fold, so that an interrupted run resumes.
     """
     methods = _named(estimators)
-    bags = as_bags(X) if groups is None else as_bags(X).with_groups(groups)
-    problem = make_problem(bags, y, instance_y)
-    if test is not None:
-        if not isinstance(folds, Integral):
-            raise BagwiseError("Give either folds of your own or a test set, not both.")
-        problem = with_test_bags(problem, test)
-        folds = [(slice(len(bags)), slice(len(bags), None))]
+    data = as_data(X, y, groups, instance_y)
+    held_out = None if test is None else as_test_data(test)
+    if isinstance(X, BagData) and any(map(needs_filling, filter(None, [data, held_out]))):
+        methods = {name: with_filling(method) for name, method in methods.items()}
+    problem, splits, notes = make_protocol(
+        data, held_out, folds, repeats, allow_copies, random_state
+    )
     bags, labels = problem.bags, problem.labels
-    splits = make_splits(folds, repeats, bags, labels, random_state)
     if pos_label is not None and labels.kind != "binary":
         raise BagwiseError(f"pos_label needs two classes, but there are {len(labels.classes)}.")
     positive = None if pos_label is None else find_class(labels.classes, pos_label)
@@ -105,7 +111,7 @@ def evaluate(
         warnings.warn(f"{name} failed: {error}", FitFailedWarning, stacklevel=2)
     trials = {name: runs for name, runs in trials.items() if name not in errors}
     positive = _reported_class(labels, trials) if positive is None else positive
-    return Evaluation(bags.ids, labels, positive, splits, trials, errors)
+    return Evaluation(bags.ids, labels, positive, splits, trials, errors, notes)
 
 
 def _resume_or_run(
@@ -122,22 +128,27 @@ def _resume_or_run(
 
 def _named(estimators: Any) -> dict[str, Any]:
     if isinstance(estimators, Mapping):
-        named = {str(name): estimator for name, estimator in estimators.items()}
+        named = {str(name): _built(estimator) for name, estimator in estimators.items()}
     else:
         named, seen = {}, Counter[str]()
         single = hasattr(estimators, "fit") or isinstance(estimators, str)
         for estimator in (
             estimators if isinstance(estimators, Iterable) and not single else [estimators]
         ):
-            name = type(final_estimator(estimator)).__name__
+            is_name = isinstance(estimator, str)
+            name = estimator if is_name else type(final_estimator(estimator)).__name__
             seen[name] += 1
-            named[name if seen[name] == 1 else f"{name} {seen[name]}"] = estimator
+            named[name if seen[name] == 1 else f"{name} {seen[name]}"] = _built(estimator)
     if not named:
         raise BagwiseError("No estimators were given.")
     for estimator in named.values():
         if isinstance(estimator, type) or not hasattr(estimator, "fit"):
             raise BagwiseError(f"{estimator!r} is not an estimator such as bagwise.QPMIL().")
     return named
+
+
+def _built(estimator: Any) -> Any:
+    return make_method(estimator) if isinstance(estimator, str) else estimator
 
 
 def _reported_class(labels: Labels, trials: Mapping[str, list[Trial]]) -> int:

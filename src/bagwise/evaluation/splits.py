@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bagwise.bags import Bags
+from bagwise.bags.copies import with_contents, with_copies_grouped
 from bagwise.bags.labels import Labels
+from bagwise.readers.assembly.splits import GivenFolds
 from bagwise.selection.folds import stratified_folds
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
@@ -29,8 +31,9 @@ def make_splits(folds: Any, repeats: int, bags: Bags, labels: Labels, seed: int)
         return _drawn_splits(int(folds), repeats, bags, labels, seed)
     if repeats > 1:
         raise BagwiseError("Only a number of folds can be repeated, not given folds or a test set.")
+    names = folds.names if isinstance(folds, GivenFolds) else None
     if hasattr(folds, "get_n_splits"):
-        groups = bags.groups if "Group" in type(folds).__name__ else None
+        groups = with_copies_grouped(bags).groups if "Group" in type(folds).__name__ else None
         folds = folds.split(np.zeros(len(bags)), _strata(labels), groups)
     given = list(folds) if isinstance(folds, Iterable) and not isinstance(folds, str) else []
     if not given:
@@ -39,9 +42,9 @@ def make_splits(folds: Any, repeats: int, bags: Bags, labels: Labels, seed: int)
         )
     paired = isinstance(given[0], tuple | list)
     splits = _paired_splits(given, len(bags)) if paired else _named_splits(given, bags)
-    for split in splits:
-        _check_apart(bags, split)
-    return splits
+    if names is not None:
+        splits = [split._replace(fold=name) for split, name in zip(splits, names, strict=True)]
+    return [_kept_apart(bags, split) for split in splits]
 
 
 def _named_splits(fold_of: list[Any], bags: Bags) -> list[Split]:
@@ -69,30 +72,39 @@ def _paired_splits(pairs: list[Any], n_bags: int) -> list[Split]:
     return splits
 
 
-def _check_apart(bags: Bags, split: Split) -> None:
-    if not len(split.train) or not len(split.test):
-        raise BagwiseError("Every fold needs both training and test bags.")
+def _kept_apart(bags: Bags, split: Split) -> Split:
+    """Refuse a bag or a group on both sides, and train on no copy of a test bag."""
     kind, units = ("bags", np.arange(len(bags))) if bags.groups is None else ("groups", bags.groups)
     if len(both := np.intersect1d(units[split.train], units[split.test])):
-        raise BagwiseError(f"The {kind} {quoted(both)} are in both training and test data.")
+        remedy = "" if bags.groups is None else ", or say --group none to allow that leak"
+        raise BagwiseError(
+            f"The {kind} {quoted(both)} are in both training and test data; "
+            f"keep each in one fold{remedy}."
+        )
+    contents = np.asarray(with_contents(bags).contents)
+    train = split.train[~np.isin(contents[split.train], contents[split.test])]
+    if not len(train) or not len(split.test):
+        raise BagwiseError("Every fold needs both training and test bags.")
+    return split._replace(train=train)
 
 
 def _drawn_splits(n_folds: int, repeats: int, bags: Bags, labels: Labels, seed: int) -> list[Split]:
-    strata = _strata(labels)
+    strata, groups = _strata(labels), with_copies_grouped(bags).groups
     most = np.bincount(strata).max()
-    if bags.groups is not None:
-        most = min(most, len(np.unique(bags.groups)))
+    if groups is not None:
+        most = min(most, len(np.unique(groups)))
     if not 2 <= n_folds <= most:
         raise BagwiseError(
-            f"{n_folds} folds cannot be made: the bags' classes and groups allow from 2 to {most}."
+            f"{n_folds} folds cannot be made: the bags' classes, groups and copies allow from 2 to "
+            f"{most}; choose with --folds."
             if most >= 2
-            else "Cross-validation needs at least two groups, and two bags of one class."
+            else "Cross-validation needs at least two groups, and two different bags of one class."
         )
     seeds = np.random.SeedSequence(seed).generate_state(repeats)
     return [
         Split(repeat, i, *fold)
         for repeat in range(repeats)
-        for i, fold in enumerate(stratified_folds(strata, bags.groups, n_folds, int(seeds[repeat])))
+        for i, fold in enumerate(stratified_folds(strata, groups, n_folds, int(seeds[repeat])))
     ]
 
 

@@ -50,6 +50,8 @@ def _run(model: Any, problem: Problem, split: Split) -> Trial:
         train, test = _private_copy(train), _private_copy(test)
     members = labels.members[split.train]
     y = 1 * members if labels.kind == "multilabel" else labels.classes[members.argmax(axis=1)]
+    if labels.kind == "multiclass" and isinstance(final_estimator(model), BagClassifier):
+        y = y.astype(object)  # they are classes, though a fold's share may look like measurements
     takes_groups = (
         has_fit_parameter(model, "groups") or "Group" in type(getattr(model, "cv", 0)).__name__
     )

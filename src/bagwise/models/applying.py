@@ -1,7 +1,7 @@
 """Apply any fitted model to bags: an estimator, a pipeline or a search, ours or a user's own."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -87,8 +87,20 @@ def predict_bags(model: Any, X: Any) -> pd.DataFrame:
 
 
 def predict_instances(model: Any, X: Any) -> pd.DataFrame:
-    """One row an instance: its bag, its position there, its id and coordinates, and its score."""
-    table = _in_parts(partial(_instance_table, model), as_bags(X))
+    """One row an instance: its bag, its position there, its id and coordinates, and its score.
+
+    Rows come bag after bag, but those of an AnnData in the order, and with the index, of its `obs`.
+    """
+    table = instance_table(model, as_bags(X))
+    if "obs_position" not in table:
+        return table
+    table = table.sort_values("obs_position").drop(columns="obs_position")
+    return table.set_axis(pd.Index(table["instance_id"]).rename(None))
+
+
+def instance_table(model: Any, bags: Bags) -> pd.DataFrame:
+    """The same table, always bag after bag."""
+    table = _in_parts(partial(_instance_part, model), bags)
     scores = table.filter(regex="^score")
     if len(scores) > 1 and (scores.max() - scores.min()).max() <= _FLAT:
         warnings.warn("All instances have the same score, so none stands out.", stacklevel=2)
@@ -116,7 +128,7 @@ def _bag_table(model: Any, bags: Bags) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _instance_table(model: Any, bags: Bags) -> pd.DataFrame:
+def _instance_part(model: Any, bags: Bags) -> pd.DataFrame:
     scores = np.concatenate(score_instances(model, bags))
     return pd.DataFrame(
         instance_columns(bags) | named_columns("score", scores, final_estimator(model).classes_)
@@ -135,7 +147,7 @@ def instance_columns(bags: Bags) -> dict[str, Any]:
     return columns
 
 
-def named_columns(name: str, values: Array, classes: Array) -> dict[str, Array]:
+def named_columns(name: str, values: Array, classes: Iterable[Any]) -> dict[str, Array]:
     """One column of a table, or one a class."""
     if values.ndim == 1:
         return {name: values}

@@ -14,6 +14,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags import Bags
+from bagwise.bags.copies import with_copies_grouped
 from bagwise.bags.labels import Labels, encode_labels, evident_positive, find_class
 from bagwise.bags.validation import finite
 from bagwise.features.embeddings import pooled_batches
@@ -60,12 +61,13 @@ class BagClassifier(ClassifierMixin, BagEstimator, ABC):
     def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
         """Fit on a sequence of 2-D arrays and one label, or one row of 0/1 labels, a bag.
 
-        Bags of one group stay together in the inner search. Without `groups`, those that the
-        bags carry are used.
+        Bags of one group, and copies of one bag, stay together in the inner search. Without
+        `groups`, those that the bags carry are used.
         """
         bags = self._training_bags(X)
         labels = encode_labels(y, bags)
-        workspace = self._workspace(bags, groups)
+        grouped = bags if groups is None else bags.with_groups(groups)
+        workspace = self._workspace(with_copies_grouped(grouped))
         self.classes_, self.label_kind_ = labels.classes, labels.kind
         if labels.kind == "binary":
             positive, learner = self._choose_direction(workspace, labels)

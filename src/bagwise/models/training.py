@@ -23,15 +23,20 @@ def with_filling(estimator: Any) -> BagPipeline:
     return BagPipeline([("fill", FillAndEncode()), ("model", estimator)])
 
 
+def needs_filling(data: BagData) -> bool:
+    return bool(data.reading.n_missing_values or data.bags.categories)
+
+
 def train(estimator: Any, data: BagData) -> Any:
     """Fit a copy of `estimator` as `bagwise fit` does.
 
     Data from a table gets `FillAndEncode` in front, since later tables may have gaps even if this
-    one has none. The model's `columns_` lets `read_bags(..., for_model=model)` read them alike.
+    one has none. The model's `schema_` lets `read_bags(..., for_model=model)` read them alike.
     """
     model = clone(estimator, safe=False)
-    if isinstance(data.bags.source, MatrixSource) and not data.bags.is_sparse:
+    is_table = isinstance(data.bags.source, MatrixSource) and not data.bags.is_sparse
+    if is_table or needs_filling(data):
         model = with_filling(model)
     model.fit(data.bags, data.named_y)
-    model.columns_ = data.reading.columns
+    model.schema_ = data.schema
     return model

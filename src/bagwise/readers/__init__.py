@@ -1,1 +1,1 @@
-"""Read bags from files and data frames, one format a file."""
+"""From users' files to bags, in three steps: `formats`, then `schema`, then `assembly`."""

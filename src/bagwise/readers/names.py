@@ -7,31 +7,51 @@ from functools import lru_cache
 
 from bagwise.support.errors import BagwiseError, quoted
 
-_ID = r"(_?(id|name|no|number|idx|index))?"
+_ID = r"(_?(id|name|no|nr|num|number|idx|index|code|barcode|key))?"
 _INSTANCE = r"(instance|inst|patch|tile|conformer|conformation|conf|segment|row|cell|frame)"
+_ENDPOINT = r"(os|pfs|dfs|rfs|dss|pfi|dfi|efs|surv|survival)"
 _PATTERNS = {
     "bag": rf"bag{_ID}",
-    "likely bag": rf"(slide|wsi|molecule|mol|compound|recording|image|document|doc|sample){_ID}",
-    "group": rf"(group|patient|case|subject|donor|participant){_ID}",
+    "likely bag": rf"(slide|wsi|molecule|mol|compound|recording|image|document|doc|sample){_ID}"
+    r"|orig_ident",
+    "group": r"(.+_)?(patient|case|subject|donor|participant|individual|person|proband|mouse"
+    rf"|animal)(_?(submitter|uuid))?{_ID}|group{_ID}|(pat|pt|subj)_?(id|no|nr)|mrn|submitter_id",
     "label": r"(bag_?|slide_?)?(label|class|target)",
-    "likely label": r"labels|y|outcome|response|diagnosis|status|activ(e|ity)|is_.+"
-    r"|.+_(label|class)",
-    "covariate": r"sex|gender|age|site|cent(er|re)|hospital|batch|scanner|cohort",
+    "likely label": r"labels|y|outcome|response|diagnosis|activ(e|ity)|.+_(label|class)",
+    "potency": r"(.+_)?(p|log)?_?(ic_?50|ec_?50|ac_?50|xc_?50|gi_?50|ki|kd|ch_?embl_value|potency)"
+    r"(_.+)?",
+    "survival": rf"{_ENDPOINT}(_?(time|days|months|years|status|event))?|time_to_.+|days_to_.+"
+    r"|(vital_)?status|event|died|dead|death|censor(ed|ship)?|follow_?up(_.+)?",
+    "duration": r"time|days|months|years|duration",
+    "covariate": r"sex|gender|age(_.+)?|race|(.+_)?ethnicity",
+    "site": r"(.+_)?(site|cent(er|re)|hospital|institution|batch|scanner|cohort)"
+    rf"{_ID}|(plate|lab|clinic){_ID}",
+    "kind of instance": r"(.+_)?(cell_?type|cluster|clusters|leiden|louvain|element)(_.+)?",
     "instance label": rf"{_INSTANCE}_?(label|class|target)|inst(ance)?_?y",
     "instance id": rf"{_INSTANCE}_?(id|name|no|number|idx|index)|instance|conformer",
-    "id": r"(.+_)?(id|idx|uid|uuid|barcode|accession)|[cp]id|mrn",
+    "id": r"(.+_)?(id|idx|uid|uuid|barcode|accession)|[cp]id|mrn|cas|registry|reg_?no",
     "counter": r"index|row|level_0|unnamed.*|index_level_\d+|",
     "text": r"(.+_)?(name|smiles|inchi|inchi_?key|file|filename|path|url|(comment|note|remark)s?)",
-    "split": r"fold|split|cv_?fold",
+    "split": r"(cv_?|k_?)?(fold|split)(_?\d+)?|partition|subset",
     "coordinate": rf"(coords?|{_INSTANCE})_?[xy]|[xy]_?coord",
 }
+_SIDE_PATTERNS = {
+    "train": r"train(ing)?",
+    "val": r"val(id(ation)?)?|dev|tun(e|ing)",
+    "test": r"test(ing)?|hel?d_?out|hold_?out",
+}
+SIDES = tuple(_SIDE_PATTERNS)
 _ANY_ROLE = re.compile("|".join(_PATTERNS.values()))
+
+
+def in_words(name: str) -> str:
+    """`PatientID`, `patient id` and `Patient.ID` as `patient_id`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
 @lru_cache(maxsize=2**16)
 def _roles(name: str) -> frozenset[str]:
-    words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
-    if not _ANY_ROLE.fullmatch(words):
+    if not _ANY_ROLE.fullmatch(words := in_words(name)):
         return frozenset()
     return frozenset(role for role, pattern in _PATTERNS.items() if re.fullmatch(pattern, words))
 
@@ -55,12 +75,6 @@ def lookup(wanted: str | None, names: Collection[str]) -> str | None:
     return None if wanted is None else lookup_all([wanted], names)[0]
 
 
-def find(wanted: str, names: Collection[str]) -> str:
-    if (found := lookup(wanted, names)) is None:
-        raise BagwiseError(f"There is no column {wanted!r}; the columns are {quoted(names, 12)}.")
-    return found
-
-
 def expand(
     patterns: Sequence[str], names: Collection[str], required: bool = True, wildcards: bool = True
 ) -> list[str]:
@@ -73,5 +87,24 @@ def expand(
             chosen += expand(pattern.split(","), names, required, wildcards)
         elif wildcards:
             matches = [n for n in names if fnmatchcase(n.casefold(), pattern.casefold())]
-            chosen += matches or ([find(pattern, names)] if required else [])
+            if required and not matches:
+                raise BagwiseError(
+                    f"There is no column {pattern!r}; the columns are {quoted(names, 12)}."
+                )
+            chosen += matches
     return list(dict.fromkeys(chosen))
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name
+
+
+def side_named(word: object) -> str | None:
+    """Which of `SIDES` a word such as `Training`, `val_ids` or `is_test` stands for."""
+    words = in_words(str(word))
+    for side, pattern in _SIDE_PATTERNS.items():
+        if re.fullmatch(rf"(is_|in_)?({pattern})(_?(set|ids?|patients|slides|cases|bags))?", words):
+            return side
+    return None

@@ -1,31 +1,39 @@
-"""What the user has said about a source."""
+"""What the user, and a model, have said about a source."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
 
-from bagwise.readers.names import expand
+from bagwise.bags import BagData
+from bagwise.bags.schema import FEATURE_ROLES, UNUSED_ROLES, Schema
+
+NONE = "none"  # in place of a column, to say that there is none
 
 
 @dataclass(frozen=True)
 class Trained:
-    """What a fitted model remembers of the table that it was trained on."""
+    """What is known of the data that a model was, or will be, trained on."""
 
+    schema: Schema = field(default_factory=Schema)
     features: Sequence[str] | None = None
     width: int | None = None
     categories: Sequence[str] = ()
-    columns: Mapping[str, str] = field(default_factory=dict)  # from a role to a name
 
     @classmethod
     def of(cls, model: Any) -> "Trained":
+        if isinstance(model, BagData):
+            bags = model.bags
+            return cls(model.schema, bags.feature_names, bags.n_features, list(bags.categories))
         fitted = getattr(model, "best_estimator_", model)
         first = fitted.steps[0][1] if hasattr(fitted, "steps") else fitted
         names = getattr(first, "feature_names_in_", None)
         return cls(
+            schema=getattr(model, "schema_", Schema()),
             features=None if names is None else list(names),
             width=getattr(first, "n_features_in_", None),
             categories=list(getattr(first, "categories_", ())),
-            columns=getattr(model, "columns_", {}),
         )
 
 
@@ -36,6 +44,8 @@ class Options:
     bag: str | None = None
     label: Sequence[str] = ()
     group: str | None = None
+    site: str | None = None
+    folds: Sequence[str] = ()
     labels: Any = None
     groups: Any = None
     sheet: str | None = None
@@ -45,23 +55,34 @@ class Options:
     keep: Sequence[str] = ()
     instance_label: str | None = None
     instance_id: str | None = None
+    layer: str | None = None
+    obsm: str | None = None
     decimal: str | None = None
+    task: str | None = None
     cutoff: float | None = None
-    wants_labels: bool = True  # False when the bags are read for a model to score
+    missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    purpose: Literal["training", "testing", "scoring"] = "training"
     trained: Trained = field(default_factory=Trained)
 
     @property
     def role_columns(self) -> list[str]:
         """The columns that the user gave a role other than feature."""
-        single = [self.bag, self.group, self.instance_label, self.instance_id]
-        return [*self.label, *filter(None, single)]
+        single = [self.bag, self.group, self.site, self.instance_label, self.instance_id]
+        return [*self.label, *self.folds, *filter(None, single)]
 
     @property
     def text_columns(self) -> list[str]:
         """The columns in which `007` is not a number."""
-        return [*self.role_columns, *self.trained.columns.values(), *self.trained.categories]
+        plain = (*FEATURE_ROLES, *UNUSED_ROLES)
+        remembered = [c.name for c in self.trained.schema.columns if c.role not in plain]
+        return [*self.role_columns, *remembered, *self.trained.categories]
 
-    def vouched_for(self, names: Collection[str]) -> set[str]:
-        """The columns that are features whatever they look like. `f*` alone may catch `fold`."""
-        kept = expand(self.keep, names, required=False)
-        return {*kept, *expand(self.features, names, wildcards=False)}
+    @property
+    def sheet_paths(self) -> list[Path]:
+        sheets = (self.labels, self.groups)
+        return [Path(sheet) for sheet in sheets if isinstance(sheet, str | PathLike)]
+
+    @property
+    def asks_for_labels(self) -> bool:
+        return self.purpose != "scoring" or bool(self.label) or self.labels is not None

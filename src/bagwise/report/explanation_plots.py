@@ -65,6 +65,10 @@ def _draw_images(axes: Axes, shown: ExplainedBag) -> None:
 
 
 def _draw_heat_map(axes: Axes, instances: pd.DataFrame, norm: Normalize) -> None:
+    if "file" in instances:  # each of a patient's slides has coordinates of its own
+        top = instances["file"].iloc[0]
+        instances = instances[instances["file"] == top]
+        axes.set_title(f"{top}, which holds the top instance", fontsize="small", parse_math=False)
     instances = instances.dropna(subset=["x", "y"])
     (columns, x_range), (rows, y_range) = (_cells(instances[name].to_numpy(float)) for name in "xy")
     heat = np.full((rows.max() + 1, columns.max() + 1), np.nan)

@@ -17,16 +17,19 @@ HEADINGS = {
 
 def describe_protocol(result: Evaluation) -> str:
     n_repeats, first = result.splits[-1].repeat + 1, result.splits[0]
-    if len(result.splits) == 1:
+    if (n_splits := len(result.splits)) == 1:
         sentences = [
             f"Trained on {len(first.train):,} bags and tested on {len(first.test):,} others."
         ]
     else:
+        are_repeats = n_repeats > 1 and len({split.fold for split in result.splits}) < n_splits
         sentences = [
-            f"{len(result.ids):,} bags, {len(result.splits)} folds"
-            + (f" in {n_repeats} repeats." if n_repeats > 1 else "."),
+            f"{len(result.ids):,} bags, {n_splits} folds"
+            + f" in {n_repeats} repeats" * are_repeats
+            + ".",
             "Each fold trains a fresh model and tests it on bags it has not seen.",
         ]
+    sentences += result.notes
     if result.pos_label is not None:
         sentences.append(f"Positive class: {result.pos_label!r}.")
     if result.undefined:

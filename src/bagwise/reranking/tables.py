@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bagwise.readers.cells import decimal_mark, holds_numbers, to_ids, to_numbers
-from bagwise.readers.failures import reading
+from bagwise.readers.formats.failures import reading
+from bagwise.readers.formats.tables import open_table
 from bagwise.readers.names import lookup, says
-from bagwise.readers.tables import open_table
+from bagwise.readers.schema.cells import decimal_mark, holds_numbers, to_ids, to_numbers
 from bagwise.reranking.pool import Pool, as_negatives, as_results, fingerprint
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bagwise.readers.cells import to_categories
 from bagwise.readers.names import lookup, says
+from bagwise.readers.schema.cells import to_categories
 from bagwise.reranking.tables import find_name_column, open_named_table, texts_of
 from bagwise.support.errors import BagwiseError, quoted
 

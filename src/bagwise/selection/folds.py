@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from bagwise.support.arrays import Array
 
 _MAX_INNER_BAGS = 5_000  # enough to rank settings; more would only cost time
+_MAX_PLACED_GROUPS = 2_000  # more even out when dealt at random, and placing each is slow
 
 
 class Fold(NamedTuple):
@@ -18,6 +19,14 @@ class Fold(NamedTuple):
 
 def stratified_folds(strata: Array, groups: Array | None, n_folds: int, seed: int) -> list[Fold]:
     """Split positions 0…n−1, spreading each stratum over the folds as evenly as groups allow."""
+    if groups is not None and len(units := np.unique(groups, return_index=True)[1]) == len(groups):
+        groups = None
+    if groups is not None and len(units) > _MAX_PLACED_GROUPS:
+        owners = np.unique(groups, return_inverse=True)[1]
+        tested = (
+            np.isin(owners, f.test) for f in stratified_folds(strata[units], None, n_folds, seed)
+        )
+        return [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")

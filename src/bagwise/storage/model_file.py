@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 import bagwise
+from bagwise.storage.migration import from_format_1
 from bagwise.storage.tree import Decoder, Encoder, UnknownClassError
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.files import PathLike, replacing
 
-FORMAT = 1
+FORMAT = 2
 
 _MANIFEST = "model.json"
 _MAX_EXPANSION = 100  # we write without compression, but a file may have been zipped again
@@ -77,4 +78,4 @@ def _read(file: BinaryIO, path: Path) -> Any:
 
         model = Decoder(read_array).decode(manifest["model"])
     check_is_fitted(model)
-    return model
+    return from_format_1(model) if manifest["format"] == 1 else model

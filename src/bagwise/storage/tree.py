@@ -11,6 +11,7 @@ from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from bagwise.bags.schema import Column, Schema
 from bagwise.storage.classes import LOCATIONS
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
@@ -43,6 +44,8 @@ class Encoder:
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
+        if isinstance(value, Schema):
+            return {"schema": self.encode(dataclasses.asdict(value))}
         if sparse.issparse(value):
             value = sparse.csr_array(value)
             return {"csr": self.encode([value.data, value.indices, value.indptr, value.shape])}
@@ -92,6 +95,9 @@ class Decoder:
                 return np.array(self.decode(items), dtype=object)
             case {"array": number}:
                 return self._read_array(number)
+            case {"schema": fields}:
+                fields = self.decode(fields)
+                return Schema(**fields | {"columns": tuple(Column(**c) for c in fields["columns"])})
             case {"csr": parts}:
                 *arrays, shape = self.decode(parts)
                 matrix = sparse.csr_array(tuple(arrays), shape=shape)

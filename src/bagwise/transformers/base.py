@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
@@ -54,8 +53,8 @@ class BagEstimator(BaseEstimator):
         seed = getattr(self, "random_state", 0)
         return int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
 
-    def _workspace(self, bags: Bags, groups: ArrayLike | None = None) -> Workspace:
-        return Workspace(finite(bags if groups is None else bags.with_groups(groups)), self._seed())
+    def _workspace(self, bags: Bags) -> Workspace:
+        return Workspace(finite(bags), self._seed())
 
 
 class BagsToBags(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

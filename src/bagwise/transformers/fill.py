@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags import Bags, as_bags
@@ -13,14 +13,15 @@ from bagwise.bags.container import Chunk
 from bagwise.bags.validation import match_features
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError, quoted
-from bagwise.transformers.base import BagEstimator
+from bagwise.support.spellings import spelling_keys
+from bagwise.transformers.base import BagsToBags
 
 
-class FillAndEncode(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class FillAndEncode(BagsToBags):
     """Make bags fit for an estimator, learning only from the bags it is fitted on.
 
-    A missing number becomes its feature's mean. A feature of categories becomes one 0/1 column
-    for each category seen in training; an unseen or missing category is 0 in all of them.
+    A missing or infinite number becomes its feature's mean. A feature of categories becomes one
+    0/1 column for each category seen in training; an unseen or missing one is 0 in all of them.
 
     Attributes
     ----------
@@ -57,9 +58,9 @@ class FillAndEncode(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):
                 f"The features {quoted(wrong)} hold text, but held numbers in training."
             )
         indicators = [
-            (names.index(name), _value_of(category, text.get(name.casefold())))
+            (names.index(name), value)
             for name, categories in self.categories_.items()
-            for category in categories
+            for value in _values_of(categories, text.get(name.casefold()))
         ]
         numeric = np.setdiff1d(range(bags.n_features), [names.index(n) for n in self.categories_])
         encode = _Encode(self.means_, numeric, *np.reshape(indicators, (-1, 2)).T)
@@ -82,15 +83,16 @@ def _totals_and_counts(chunk: Chunk) -> Array:
     return np.array([totals, rows.shape[0] - np.bincount(rows.indices[~known], minlength=width)])
 
 
-def _value_of(category: str, levels: list[str] | None) -> float:
-    """What stands for a training category in these bags; NaN if nothing does."""
-    if levels is not None:
-        folded = [level.casefold() for level in levels]
-        return folded.index(category.casefold()) if category.casefold() in folded else np.nan
-    try:  # this time the column held only categories that look like numbers
-        return float(category)
-    except ValueError:
-        return np.nan
+def _values_of(categories: list[str], levels: list[str] | None) -> list[float]:
+    """What stands for each training category in these bags; NaN if nothing does."""
+    if levels is None:  # this time the column held only categories that look like numbers
+        return list(pd.to_numeric(categories, errors="coerce"))
+    keys = spelling_keys([*levels, *categories])
+    respelled = {keys[code]: code for code, level in enumerate(levels) if level not in categories}
+    return [
+        levels.index(category) if category in levels else respelled.get(key, np.nan)
+        for category, key in zip(categories, keys[len(levels) :], strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,9 @@ class _Encode:
     def __call__(self, rows: Matrix) -> Matrix:
         if sparse.issparse(rows):
             filled = rows.copy()
-            filled.data = np.where(np.isnan(rows.data), self.means[rows.indices], rows.data)
+            filled.data = np.where(np.isfinite(rows.data), rows.data, self.means[rows.indices])
             return filled.astype(rows.dtype)
-        missing = np.isnan(rows)
+        missing = ~np.isfinite(rows)
         filled = np.where(missing, self.means.astype(rows.dtype), rows) if missing.any() else rows
         if len(self.numeric) == rows.shape[1]:
             return filled

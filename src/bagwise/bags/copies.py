@@ -1,0 +1,101 @@
+"""Find the bags that hold the same rows as another, in any order, and keep them in one fold."""
+
+import copy
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from bagwise.bags.container import Bags, Chunk
+from bagwise.bags.sampling import RowsAt, sample_rows
+from bagwise.support.arrays import Array
+
+# Random samples of 5√n rows from two copies of n rows are disjoint with a chance of e⁻²⁵.
+_PROBE = 5
+
+
+def with_contents(bags: Bags, distinct: bool = False) -> Bags:
+    """The bags with `contents` known. With `distinct`, none counts as a copy."""
+    if bags.contents is not None and not distinct:
+        return bags
+    marked = copy.copy(bags)
+    marked.contents = np.arange(len(bags)) if distinct else _contents(bags)
+    return marked
+
+
+def copies(bags: Bags) -> Array:
+    """For each bag, whether an earlier one holds the same rows."""
+    return np.asarray(pd.Series(with_contents(bags).contents).duplicated())
+
+
+def with_copies_grouped(bags: Bags) -> Bags:
+    """The bags in groups that also keep copies together. Without copies, the groups stay."""
+    bags = with_contents(bags)
+    if not copies(bags).any():
+        return bags
+    contents = pd.factorize(bags.contents)[0]
+    groups = contents if bags.groups is None else pd.factorize(bags.groups)[0]
+    n_bags = len(bags)
+    links = sparse.coo_matrix((np.ones(n_bags), (groups, n_bags + contents)), (2 * n_bags,) * 2)
+    return bags.with_groups(connected_components(links, directed=False)[1][groups])
+
+
+def _contents(bags: Bags) -> Array:
+    """Reads no row twice, and few at all: a copy has the same size, and shares sampled rows."""
+    contents = np.arange(len(bags))
+    alike = np.flatnonzero(pd.Series(bags.sizes).duplicated(keep=False))
+    if not len(alike):
+        return contents
+    bags = bags[alike]
+    quotas = np.minimum(bags.sizes, np.ceil(_PROBE * np.sqrt(bags.sizes)).astype(np.int64))
+    probed = sample_rows(bags, quotas, np.random.default_rng(0))
+    hashes = _row_hashes(bags, probed)
+    totals = np.add.reduceat(hashes, np.cumsum(quotas) - quotas)
+
+    is_whole = quotas == bags.sizes
+    partly = np.repeat(~is_whole, quotas)
+    suspects = _sharing_a_row(bags, probed[partly], hashes[partly])
+    if len(rest := np.setdiff1d(bags.rows_of(suspects), probed[partly], assume_unique=True)):
+        np.add.at(totals, bags.bag_of(rest), _row_hashes(bags, rest))
+
+    known = np.union1d(np.flatnonzero(is_whole), suspects)
+    keys = totals[known] + bags.sizes[known].astype(np.uint64)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    contents[alike[known]] = alike[known][first[inverse]]
+    return contents
+
+
+def _sharing_a_row(bags: Bags, rows: Array, hashes: Array) -> Array:
+    """The bags in which one of these rows equals one in another bag of the same size."""
+    owners = bags.bag_of(rows)
+    keys = hashes + bags.sizes[owners].astype(np.uint64)
+    order = np.argsort(keys)
+    keys, owners = keys[order], owners[order]
+    shared = (keys[1:] == keys[:-1]) & (owners[1:] != owners[:-1])
+    return np.union1d(owners[1:][shared], owners[:-1][shared])
+
+
+def _row_hashes(bags: Bags, rows: Array) -> Array:
+    """Of the values in single precision, so that it does not matter how a copy was stored."""
+    weights = np.random.default_rng(0).integers(2**64, size=bags.n_features, dtype=np.uint64)
+
+    def of_chunk(chunk: Chunk) -> Array:
+        if bags.is_sparse:
+            matrix = chunk.rows
+            bits = sparse.csr_array(
+                (_bits(matrix.data), matrix.indices, matrix.indptr), matrix.shape
+            )
+            sums = bits @ weights
+        else:
+            sums = np.einsum("ij,j->i", _bits(chunk.rows), weights)
+        return np.asarray(pd.util.hash_array(sums))  # or values could swap rows unnoticed
+
+    everything = len(rows) == bags.n_instances
+    chosen = bags if everything else Bags(RowsAt(bags, rows), [len(rows)])
+    return np.concatenate(list(chosen.scan(of_chunk)))
+
+
+def _bits(values: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return (values.astype(np.float32, copy=False) + np.float32(0)).view(np.uint32)  # −0 is 0

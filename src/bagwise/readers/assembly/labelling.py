@@ -1,0 +1,132 @@
+"""Turn the label columns into `y`, and stop where their words could mean two things."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bagwise.bags.labels import are_measurements
+from bagwise.bags.schema import Schema
+from bagwise.readers.formats.source import whole_if_possible
+from bagwise.readers.schema.cells import to_ids
+from bagwise.readers.schema.fields import Field
+from bagwise.readers.schema.grouping import Coded
+from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError, quoted
+
+_FLAGS = {"1": 1, "true": 1, "yes": 1, "0": 0, "-1": 0, "false": 0, "no": 0}
+# Two words that between them leave no room for a third class, unless it is one of `_BETWEEN`.
+_EXHAUSTIVE = [
+    {"0", "1"},
+    {"-", "+"},
+    {"no", "yes"},
+    {"n", "y"},
+    {"false", "true"},
+    {"neg", "pos"},
+    {"negative", "positive"},
+    {"absent", "present"},
+]
+_BETWEEN = {"neutral", "intermediate", "moderate", "weak", "low", "mixed", "partial", "maybe"}
+_HEDGE = re.compile(
+    r"equivocal|inconclusive|ambiguous|uncertain|unclear|unsure|discordant|failed|excluded|invalid"
+    r"|\[.*\]|\W{2,}"
+)
+
+
+def to_y(fields: Sequence[Field], schema: Schema, in_training: bool) -> tuple[Array, Array]:
+    """The labels of the bags that have them, and which bags those are."""
+    columns = [field.labels for field in fields]
+    known = np.logical_and.reduce([column.codes >= 0 for column in columns])
+    labels = [_classes(column.take(np.flatnonzero(known)).values(), schema) for column in columns]
+    if len(fields) > 1:
+        flags = [_flags(own, field.name) for own, field in zip(labels, fields, strict=True)]
+        return np.column_stack(flags), known
+    if in_training and schema.task is None and not fields[0].is_declared:
+        _refuse_doubtful_classes(labels[0], fields[0])
+    return labels[0], known
+
+
+def with_blanks(y: Array, known: Array) -> Array:
+    """`y` for all the bags, with NaN or None for those without a label."""
+    if y.ndim == 2:
+        return np.column_stack([with_blanks(column, known) for column in y.T])
+    return Coded(np.where(known, np.cumsum(known) - 1, -1), y).values()
+
+
+def _classes(labels: Array, schema: Schema) -> Array:
+    labels = whole_if_possible(labels)
+    is_numeric = labels.dtype.kind in "iuf"
+    if schema.cutoff is None:
+        if schema.task == "classification" and are_measurements(labels):
+            return labels.astype(str).astype(object)
+        return labels
+    if not is_numeric and len(labels):
+        words = labels[pd.isna(pd.to_numeric(labels, errors="coerce"))]
+        shown = quoted(dict.fromkeys(words if len(words) else labels))
+        raise BagwiseError(
+            f"A cutoff needs numbers, but the labels include {shown}; name a word that means no "
+            "label with --missing."
+        )
+    return (labels.astype(float) >= schema.cutoff).astype(np.int64)
+
+
+def _flags(labels: Array, name: str) -> Array:
+    words = [str(label).casefold() for label in labels]
+    if others := sorted(set(words) - set(_FLAGS)):
+        raise BagwiseError(
+            f"With several labels each must be 0 or 1, but column {name!r} has {quoted(others)}; "
+            "name a word that means no label with --missing."
+        )
+    return np.array([_FLAGS[word] for word in words], np.int64)
+
+
+def _refuse_doubtful_classes(labels: Array, field: Field) -> None:
+    if labels.dtype.kind != "O":
+        return
+    classes = [str(label) for label in pd.unique(labels)]
+    folded = Counter(label.casefold() for label in classes)
+    if alike := [label for label in classes if folded[label.casefold()] > 1]:
+        raise BagwiseError(
+            f"The labels {quoted(alike)} differ only in letter case; spell them alike, or say "
+            "--task classification if each is a class."
+        )
+    vouched_for = {word.casefold() for word in field.blanks.restored}
+    pair = next((pair for pair in _EXHAUSTIVE if pair < set(folded)), None)
+
+    def is_doubtful(word: str) -> bool:
+        is_third = pair is not None and word not in pair | _BETWEEN and not word[0].isdigit()
+        return word not in vouched_for and (is_third or bool(_HEDGE.fullmatch(word)))
+
+    if len(classes) > 2 and (
+        extra := [label for label in classes if is_doubtful(label.casefold())]
+    ):
+        raise BagwiseError(
+            f"The labels {quoted(extra)} could be classes or mean that there is no label; leave "
+            f"them out with --missing {extra[0]!r}, or keep them with --task classification."
+        )
+
+
+def words_for_no_label(fields: Sequence[Field]) -> dict[str, int]:
+    """How many bags have each word that was taken as a blank."""
+    counts = Counter[str]()
+    for field in fields:
+        if (field.labels.codes < 0).any():
+            link, written = field.link, to_ids(field.cells)
+            of_keys = np.full(len(link.rows.ids) + 1, -1)
+            np.maximum.at(of_keys, link.rows.owners, written.codes)
+            of_bags = np.full(len(field.bags.ids), -1)
+            np.maximum.at(of_bags, field.bags.owners, of_keys[link.found])
+            codes = of_bags[(field.labels.codes < 0) & (of_bags >= 0)]
+            counts.update(map(str, written.levels[codes]))
+    return dict(counts.most_common())
+
+
+def cut_instances(labels: Array, cutoff: float | None) -> Array:
+    """Instance labels that are measurements take the bags' cutoff."""
+    if cutoff is None or labels.dtype.kind not in "iuf":
+        return labels
+    if (np.isin(labels, (0, 1)) | np.isnan(labels)).all():
+        return labels
+    return np.where(np.isnan(labels), np.nan, labels >= cutoff)

@@ -1,0 +1,88 @@
+"""AnnData, as an object or an `.h5ad` file: one matrix holds the features, and `obs` the roles."""
+
+import sys
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bagwise.readers.formats.failures import reading
+from bagwise.readers.formats.source import Source
+from bagwise.readers.formats.stored import open_hdf5
+from bagwise.readers.formats.tables import open_table
+from bagwise.readers.names import unused_name
+from bagwise.support.errors import BagwiseError, quoted
+
+
+def is_annotated(source: Any) -> bool:
+    if isinstance(source, str | PathLike):
+        return Path(source).suffix.lower() == ".h5ad"
+    return "anndata" in sys.modules and isinstance(source, sys.modules["anndata"].AnnData)
+
+
+def read_annotated(source: Any, layer: str | None, obsm: str | None) -> Source:
+    """Of a file, only `obs`, `var` and the chosen matrix are loaded."""
+    if layer is not None and obsm is not None:
+        raise BagwiseError("The features are in a layer or in obsm; give --layer or --obsm.")
+    if not isinstance(source, str | PathLike):
+        names = _matrix_names(source.X is not None, source.layers, source.obsm)
+        group, _, key = (chosen := _choose(names, layer, obsm)).partition("/")
+        matrix = getattr(source, group)[key] if key else source.X
+        matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
+        return _source(source.obs, source.var_names, matrix, chosen, names)
+    try:
+        from anndata.io import read_elem
+    except ImportError as error:
+        raise BagwiseError(
+            "An .h5ad file needs anndata; install Bagwise with its extra 'anndata'."
+        ) from error
+    with reading(Path(source)), open_hdf5(Path(source)) as file:
+        names = _matrix_names("X" in file, file.get("layers", ()), file.get("obsm", ()))
+        chosen = _choose(names, layer, obsm)
+        obs, var, matrix = (read_elem(file[name]) for name in ("obs", "var", chosen))
+        return _source(obs, var.index, matrix, chosen, names)
+
+
+def _matrix_names(has_x: bool, layers: Any, obsm: Any) -> list[str]:
+    named = [f"layers/{name}" for name in layers if name is not None]
+    return ["X"] * has_x + named + [f"obsm/{name}" for name in obsm]
+
+
+def _choose(names: list[str], layer: str | None, obsm: str | None) -> str:
+    wanted = f"layers/{layer}" if layer else f"obsm/{obsm}" if obsm else "X"
+    if wanted not in names:
+        raise BagwiseError(
+            f"The AnnData has no {wanted}; choose with --layer or --obsm from {quoted(names, 12)}."
+        )
+    return wanted
+
+
+def _source(obs: pd.DataFrame, genes: pd.Index, matrix: Any, name: str, names: list[str]) -> Source:
+    if obs.columns.empty:
+        raise BagwiseError("The AnnData's obs has no columns, and needs one of bag ids.")
+    if name.startswith("obsm/"):
+        numbered = (f"{name.removeprefix('obsm/')}_{i}" for i in range(np.shape(matrix)[-1]))
+        genes = getattr(matrix, "columns", numbered)
+    matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
+        raise BagwiseError(f"The AnnData's {name} is not a matrix of numbers.")
+    features: dict[str, None] = {}
+    for gene in genes:  # gene symbols may repeat
+        features[unused_name(str(gene), features)] = None
+    # An index of its own keeps the cells' names, and any row of blanks, in the table.
+    index = unused_name("obs_names", obs.columns)
+    table = open_table(obs.reset_index(drop=True).assign(**{index: obs.index.astype(str)}))
+    others = [other for other in names if other != name]
+    return Source(
+        "AnnData",
+        replace(table, has_header=True),
+        {index: "instance id"},
+        matrix,
+        list(features),
+        extras={"obs_position": np.arange(len(obs))},
+        unused=dict.fromkeys(others, f"the features are {name}; see --layer and --obsm"),
+    )

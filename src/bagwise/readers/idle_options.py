@@ -1,0 +1,76 @@
+"""Refuse an option that could have no effect on what is read."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bagwise.bags import BagData
+from bagwise.readers.formats.annotated import is_annotated
+from bagwise.readers.formats.source import is_text
+from bagwise.readers.formats.workbook import is_workbook
+from bagwise.readers.options import Options
+from bagwise.readers.schema.cells import Blanks
+from bagwise.readers.schema.fields import Tables
+from bagwise.support.errors import BagwiseError
+
+_TASKS = ("classification",)
+
+
+def check_against_source(source: Any, options: Options) -> None:
+    if options.decimal not in (None, ".", ","):
+        raise BagwiseError(f"The decimal mark must be '.' or ',', not {options.decimal!r}.")
+    if options.task not in (None, *_TASKS):
+        raise BagwiseError(f"--task must be {' or '.join(_TASKS)}, not {options.task!r}.")
+    for_labels = is_workbook(options.labels) and options.labels_sheet is None
+    if options.sheet is not None and not (is_workbook(source) or for_labels):
+        raise BagwiseError("--sheet picks a sheet of a workbook, but there is none for it.")
+    if options.labels_sheet is not None and not is_workbook(options.labels):
+        raise BagwiseError("--labels-sheet picks a sheet of --labels, which is not a workbook.")
+    for option, name in (("--layer", options.layer), ("--obsm", options.obsm)):
+        if name is not None and not is_annotated(source):
+            raise BagwiseError(f"{option} picks a matrix of an AnnData, which this source is not.")
+    trained = options.trained.schema
+    saved, chosen = (trained.layer, trained.obsm), (options.layer, options.obsm)
+    if trained.names("instance id") == ["obs_names"] and any(chosen) and chosen != saved:
+        raise BagwiseError(
+            f"The features in training were {trained.layer or trained.obsm or 'X'!r}; "
+            "leave out --layer and --obsm."
+        )
+
+
+def check_against_tables(tables: Tables, options: Options) -> None:
+    """A word that no cell holds is a slip, which would leave the real one as a class."""
+    source = tables.source
+    has_written_numbers = source.matrix is None or tables.sheets or source.format == "AnnData"
+    if options.decimal and not has_written_numbers:
+        raise BagwiseError(f"--decimal has no effect on this source ({source.format}).")
+    if options.purpose != "training":
+        return
+    for option, words in (("--missing", options.missing), ("--not-missing", options.not_missing)):
+        for word in words:
+            if not any(_holds(field.cells, word) for field in tables.fields.values()):
+                raise BagwiseError(f"{option} names {word!r}, which no cell holds.")
+
+
+def _holds(cells: Any, word: str) -> bool:
+    if is_text(cells):
+        return bool(pc.any(pc.match_substring(cells, word.lstrip("'"), ignore_case=True)).as_py())
+    is_number = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+    numbers = Blanks([word]).numbers if is_number else []
+    return any(pc.any(pc.equal(cells, number)).as_py() for number in numbers)
+
+
+def check_against_labels(data: BagData, options: Options) -> None:
+    if data.y is not None:
+        return
+    trained = options.trained.schema
+    for option, given, saved in (
+        ("--cutoff", options.cutoff, trained.cutoff),
+        ("--task", options.task, trained.task),
+    ):
+        if given not in (None, saved):
+            raise BagwiseError(
+                f"{option} applies to labels, and none were read; name them with --label or "
+                "--labels, or leave it out."
+            )

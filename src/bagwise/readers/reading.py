@@ -1,0 +1,185 @@
+"""`read_bags`: open a source, settle its schema, and assemble the bags."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bagwise.bags import BagData
+from bagwise.bags.schema import TableName
+from bagwise.readers import idle_options
+from bagwise.readers.assembly.bag_data import assemble
+from bagwise.readers.formats import layouts
+from bagwise.readers.formats.annotated import is_annotated
+from bagwise.readers.formats.opening import open_source
+from bagwise.readers.formats.source import Source, Table
+from bagwise.readers.formats.tables import ALL_AS_TEXT, open_table
+from bagwise.readers.formats.workbook import is_workbook
+from bagwise.readers.options import Options, Trained
+from bagwise.readers.schema.inference import infer_schema
+from bagwise.readers.schema.linking import link_tables
+from bagwise.readers.schema.positions import with_positions
+from bagwise.support.errors import BagwiseError
+
+Names = str | Iterable[str] | None
+
+
+def read_bags(
+    source: Any,
+    *,
+    bag: Names = None,
+    label: Names = None,
+    group: str | None = None,
+    site: str | None = None,
+    folds: Names = None,
+    labels: Any = None,
+    groups: Any = None,
+    sheet: str | None = None,
+    labels_sheet: str | None = None,
+    features: Names = None,
+    ignore: Names = None,
+    keep: Names = None,
+    instance_label: str | None = None,
+    instance_id: str | None = None,
+    layer: str | None = None,
+    obsm: str | None = None,
+    decimal: str | None = None,
+    task: str | None = None,
+    cutoff: float | None = None,
+    missing: Names = None,
+    not_missing: Names = None,
+    for_model: Any = None,
+    like: BagData | None = None,
+) -> BagData:
+    """Read bags from a table, an AnnData, a folder of files, or one of the field's formats.
+
+    Columns that are not named here are found where there is one sensible reading. Printing the
+    result shows what was taken for what, and all that was left out.
+
+    Parameters
+    ----------
+    source : path, pandas or polars data frame, or AnnData
+    bag : str
+        The column of bag ids, or several that together make them. A column of `labels` or
+        `groups`, such as the patient, joins files into larger bags.
+    label : str, or a list of them for multi-label data
+    group, site : str
+        The columns of bags that must share their folds, and of hospitals or batches. "none" says
+        that there is no such column.
+    folds : str or list
+        Columns that name folds, and so are not features. See `evaluate`.
+    labels : path, data frame, series or dict
+        A second table with the labels, joined on the bag id or on the group.
+    groups : path, data frame, series or dict
+        A table with each bag's group, for when `labels` has one row a group.
+    sheet, labels_sheet : str
+        The sheet of a workbook. `sheet` serves for `labels` if only that is a workbook.
+    features, ignore, keep : lists of names or patterns such as ``"f*"``
+        Use only these columns; leave these out; use these although they look like ids or leaks.
+    instance_label, instance_id : str
+        Columns that describe instances and are not features.
+    layer, obsm : str
+        The matrix of an AnnData that holds the features, in place of `X`.
+    decimal : "." or ","
+    task : "classification"
+        Take each distinct label as a class, whatever it looks like.
+    cutoff : float
+        Label a bag 1 if its numeric label is at least this, and 0 otherwise.
+    missing, not_missing : lists of words
+        Add these to the words that mean a missing label or value; take these from them.
+    for_model : fitted model
+        Read the bags for this model to score, by the schema that it saved. No bag is left out, and
+        labels are read only if `label` or `labels` is given.
+    like : BagData
+        Read a test set by the schema of these training data.
+    """
+    if for_model is not None and like is not None:
+        raise BagwiseError("Bags are read either for_model or like other data, not both.")
+    options = Options(
+        bag=",".join(_listed(bag)) or None,
+        label=_listed(label),
+        group=_name(group),
+        site=_name(site),
+        folds=_listed(folds),
+        labels=labels,
+        groups=groups,
+        sheet=sheet,
+        labels_sheet=labels_sheet,
+        features=_listed(features),
+        ignore=_listed(ignore),
+        keep=_listed(keep),
+        instance_label=_name(instance_label),
+        instance_id=_name(instance_id),
+        layer=layer,
+        obsm=obsm,
+        decimal=decimal,
+        task=task,
+        cutoff=cutoff,
+        missing=_listed(missing),
+        not_missing=_listed(not_missing),
+        purpose="scoring" if for_model is not None else "training" if like is None else "testing",
+        trained=Trained.of(like if for_model is None else for_model),
+    )
+    options = _as_in_training(_with_own_labels(source, options), is_annotated(source))
+    idle_options.check_against_source(source, options)
+    sheets = _open_sheets(source, options)
+    data = read_source(open_source(source, options), sheets, options)
+    idle_options.check_against_labels(data, options)
+    positive = data.schema.positive
+    return data if positive is None or data.y is None else data.one_against_rest(positive)
+
+
+def read_source(source: Source, sheets: Mapping[TableName, Table], options: Options) -> BagData:
+    """The second and third steps, for a source that is open."""
+    source, options = with_positions(source, options)
+    tables = link_tables(source, sheets, options)
+    idle_options.check_against_tables(tables, options)
+    return assemble(tables, infer_schema(tables, options), options)
+
+
+def _name(column: object) -> str | None:
+    return None if column is None else str(column)
+
+
+def _listed(names: Names) -> list[str]:
+    if names is None:
+        return []
+    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
+
+
+def _with_own_labels(source: Any, options: Options) -> Options:
+    """A folder's table named `labels` serves unless another is given, or the bags need none."""
+    if options.labels is not None or not isinstance(source, str | os.PathLike):
+        return options
+    makes_bags = options.bag is not None or options.trained.schema.having("part")
+    is_needed = options.asks_for_labels or options.group or (makes_bags and options.groups is None)
+    return replace(options, labels=layouts.own_label_table(Path(source))) if is_needed else options
+
+
+def _as_in_training(options: Options, is_annotated: bool) -> Options:
+    schema = options.trained.schema
+    keeps_matrix = is_annotated and options.layer is None and options.obsm is None
+    return replace(
+        options,
+        task=options.task or schema.task,
+        cutoff=schema.cutoff if options.cutoff is None else options.cutoff,
+        missing=[*schema.missing, *options.missing],
+        not_missing=[*schema.not_missing, *options.not_missing],
+        layer=schema.layer if keeps_matrix else options.layer,
+        obsm=schema.obsm if keeps_matrix else options.obsm,
+    )
+
+
+def _open_sheets(source: Any, options: Options) -> dict[TableName, Table]:
+    name = options.labels_sheet or (None if is_workbook(source) else options.sheet)
+    given: dict[TableName, tuple[Any, str | None]] = {
+        "groups": (options.groups, None),
+        "labels": (options.labels, name),
+    }
+    as_text = [*ALL_AS_TEXT, *options.role_columns]
+    return {
+        role: open_table(table, sheet, as_text)
+        for role, (table, sheet) in given.items()
+        if table is not None
+    }

@@ -1,0 +1,60 @@
+"""Find the label column, where there is one sensible reading."""
+
+from collections.abc import Sequence
+
+from bagwise.readers.schema.cells import has_fractions, holds_dates
+from bagwise.readers.schema.fields import Field, only
+
+_MAX_CLASSES = 20
+_OTHER_ROLES = ("id", "counter", "text", "split", "group", "likely bag", "covariate", "site")
+_OUTCOMES = ("label", "likely label", "potency", "survival", "duration")
+
+
+def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str] | None:
+    """Among the columns of one table: the one so named, or the only one that could be."""
+    if not free:
+        return None
+    by_name, link = {field.name: field for field in free}, free[0].link
+    # With one row a bag every feature is constant within bags, which then proves nothing.
+    is_flat = link.name == "data" and len(link.rows.ids) == len(link.rows.owners) > 2
+    must_say_so = is_flat and len(free) > _MAX_CLASSES
+    candidates = [
+        field
+        for field in free
+        if field.says(*_OUTCOMES) or not (must_say_so or field.says(*_OTHER_ROLES))
+        if _could_be_labels(field, cutoff)
+    ]
+    outcomes = [field for field in candidates if field.says(*_OUTCOMES)]
+    if named := [field for field in free if field.says("label")]:
+        # To a chemist, a target is a protein and a class a kind of compound.
+        is_plain = all("label" in field.name.casefold() for field in named)
+        rivals = [] if is_plain else [field for field in outcomes if field.says("potency")]
+        candidates, reason = named + rivals, "by its name"
+    elif _outcome_among_measurements(candidates, outcomes):
+        candidates, reason = outcomes, "by its name"
+    else:
+        reason = "the only one that could be"
+        if cutoff is None and not outcomes and not any(map(_has_few_values, candidates)):
+            return None
+    name = only([field.name for field in candidates], "label", "--label")
+    return None if name is None else (by_name[name], reason)
+
+
+def _could_be_labels(field: Field, cutoff: float | None) -> bool:
+    if field.n_levels < 2 or holds_dates(field.cells):
+        return False
+    if cutoff is not None:
+        return field.holds_numbers and field.n_levels > 2
+    return field.holds_numbers or _has_few_values(field) or field.says(*_OUTCOMES)
+
+
+def _has_few_values(field: Field) -> bool:
+    most = min(_MAX_CLASSES, max(2, len(field.bags.ids) // 2))
+    return field.n_levels <= most and not has_fractions(field.cells)
+
+
+def _outcome_among_measurements(candidates: Sequence[Field], outcomes: Sequence[Field]) -> bool:
+    """As `activity` is beside a molecule's weight, but not beside another column of classes."""
+    if len(outcomes) != 1 or not outcomes[0].says("likely label"):
+        return False
+    return not any(_has_few_values(field) for field in candidates if field is not outcomes[0])
