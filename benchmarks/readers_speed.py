@@ -23,7 +23,6 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import h5py
 import numpy as np
@@ -71,11 +70,8 @@ def peak_megabytes() -> float:
 
 
 def read_once(reader: str, path: Path, small: Path) -> dict[str, float]:
-    """After a small file has loaded the reader's code, compiled code included."""
+    """After a small file has loaded the reader's code."""
     read = pkgutil.resolve_name(CSV_READERS[reader])
-    if reader == "bagwise":
-        with patch("bagwise.readers.delimited._LARGE_BYTES", 0):
-            read(small)
     read(small)
     before = peak_megabytes()
     start, cpu_start = time.perf_counter(), time.process_time()

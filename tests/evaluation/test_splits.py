@@ -5,6 +5,7 @@ from sklearn.model_selection import GroupKFold, KFold, RepeatedStratifiedKFold
 import bagwise as bw
 from tests.evaluation.methods import Highest, recorder
 from tests.examples import planted_bags
+from tests.readers.samples import molecules
 
 BAGS, Y, _ = planted_bags(20)
 GROUPS = np.repeat(list("abcdefghij"), 2)
@@ -72,6 +73,7 @@ def test_a_repeated_splitter_tests_each_bag_once_a_repeat():
         ({"folds": [0, 1]}, "20 bags, but 2 fold names"),
         ({"folds": [0, None] + [1] * 18}, "Bag 1 has no fold"),
         ({"folds": [0] * 20}, "both training and test bags"),
+        ({"folds": Y}, "fold 0 are all of one class"),
         ({"folds": 2.5}, "folds must be a whole number"),
         ({"folds": "5"}, "'5' is neither"),
         ({"folds": []}, "folds must be a whole number"),
@@ -82,3 +84,27 @@ def test_a_repeated_splitter_tests_each_bag_once_a_repeat():
 def test_impossible_folds_are_refused(options, message):
     with pytest.raises(bw.BagwiseError, match=message):
         predictions(**options)
+
+
+def test_copies_share_a_fold():
+    result = bw.evaluate(Highest(), BAGS + BAGS[:6], [*Y, *Y[:6]])
+    fold_of = result.predictions.sort_values("bag")["fold"].tolist()
+    assert fold_of[20:] == fold_of[:6]
+    assert "6 bags are copies" in repr(result)
+
+
+def test_in_given_folds_no_copy_of_a_test_bag_is_trained_on():
+    given = [(np.arange(20), np.arange(20, 24))]
+    for allowed, first in [(False, 4), (True, 0)]:
+        result = bw.evaluate(
+            Highest(), BAGS + BAGS[:4], [*Y, *Y[:4]], folds=given, allow_copies=allowed
+        )
+        assert result.splits[0].train.tolist() == list(range(first, 20))
+
+
+def test_data_as_it_was_read_with_methods_by_name_and_folds_by_column():
+    table = molecules(20).assign(hospital=np.repeat(["a", "b"], 30))
+    table.loc[0, "mass"] = np.nan
+    result = bw.evaluate(["mean-pool", Highest()], bw.read_bags(table), folds="hospital")
+    assert result.summary.index.tolist() == ["mean-pool", "Highest"]
+    assert result.predictions["fold"][:20].tolist() == ["a"] * 10 + ["b"] * 10

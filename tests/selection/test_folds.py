@@ -52,3 +52,12 @@ def test_swapping_equal_classes_leaves_the_sample():
         balanced_sample(side, 10, np.random.default_rng(0)) for side in (positive, ~positive)
     ]
     np.testing.assert_array_equal(*samples)
+
+
+def test_thousands_of_groups_stay_whole_and_balanced():
+    groups = np.random.default_rng(0).integers(6000, size=9000)
+    folds = stratified_folds(groups % 10 == 0, groups, 5, 0)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(9000))
+    for train, test in folds:
+        assert not set(groups[train]) & set(groups[test])
+        assert 0.08 < (groups[test] % 10 == 0).mean() < 0.12

@@ -50,6 +50,8 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     new_bags = np.random.default_rng(1).normal(1, 2, (6, 3, 3))
     for name, model in fitted_models():
-        if not (path := FOLDER / f"{name}-{FORMAT}.bagwise").exists():
+        path = FOLDER / f"{name}-{FORMAT}.bagwise"
+        # A later format needs a file only of what it stores differently.
+        if not path.exists() and (hasattr(model, "schema_") or not any(FOLDER.glob(f"{name}-?.*"))):
             bw.save_model(model, path)
             np.savez(path.with_suffix(".npz"), bags=new_bags, **outputs(model, new_bags))

@@ -93,6 +93,10 @@ def _value(text: str) -> Any:
 @contextmanager
 def core_limit(jobs: int | None, scheduler: str | None = None) -> Iterator[None]:
     """Use this many threads, or as many worker processes of one thread each, or a cluster."""
+    if scheduler is not None and jobs is not None:
+        raise BagwiseError(
+            "--jobs limits this machine's cores, and --scheduler uses others; give one."
+        )
     if scheduler is not None:
         with on_cluster(scheduler):
             yield

@@ -85,9 +85,10 @@ def _check_other_ids(training: BagData, test: BagData) -> None:
     """A column may have one patient a row on each side, and so not have been taken for groups."""
     if training.annotations is None or test.annotations is None:
         return
+    sides = training.annotations, test.annotations
     for name in training.schema.names("id"):
-        if name in training.annotations and name in test.annotations:
-            own, other = (data.annotations[name].dropna().to_numpy() for data in (training, test))
+        if all(name in side for side in sides):
+            own, other = (side[name].dropna().to_numpy() for side in sides)
             shared = np.flatnonzero(match_ids(other, own) >= 0)
             are_ids = len(pd.unique(own)) == len(own) > len(training.bags) / 2
             if are_ids and len(shared) and not _count_afresh(own, other, shared):
@@ -106,8 +107,8 @@ def describe_grouping(data: BagData, test: BagData | None) -> Iterator[str]:
         if test is not None and test.groups is None:
             yield "The test bags have no groups, so only their ids and rows could be compared."
     else:
-        column = "".join(f" (one a {name!r})" for name in data.schema.names("bag"))
-        yield f"Bags{column} are not grouped, so they are taken as independent; see --group."
+        unit = quoted(data.schema.names("bag")) or "bag"
+        yield f"Bags are not grouped: each {unit} is taken as independent (see --group)."
 
 
 def describe_copies(bags: Bags) -> Iterator[str]:

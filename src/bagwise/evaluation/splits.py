@@ -44,7 +44,7 @@ def make_splits(folds: Any, repeats: int, bags: Bags, labels: Labels, seed: int)
     splits = _paired_splits(given, len(bags)) if paired else _named_splits(given, bags)
     if names is not None:
         splits = [split._replace(fold=name) for split, name in zip(splits, names, strict=True)]
-    return [_kept_apart(bags, split) for split in splits]
+    return [_kept_apart(bags, labels, split) for split in splits]
 
 
 def _named_splits(fold_of: list[Any], bags: Bags) -> list[Split]:
@@ -72,7 +72,7 @@ def _paired_splits(pairs: list[Any], n_bags: int) -> list[Split]:
     return splits
 
 
-def _kept_apart(bags: Bags, split: Split) -> Split:
+def _kept_apart(bags: Bags, labels: Labels, split: Split) -> Split:
     """Refuse a bag or a group on both sides, and train on no copy of a test bag."""
     kind, units = ("bags", np.arange(len(bags))) if bags.groups is None else ("groups", bags.groups)
     if len(both := np.intersect1d(units[split.train], units[split.test])):
@@ -85,6 +85,13 @@ def _kept_apart(bags: Bags, split: Split) -> Split:
     train = split.train[~np.isin(contents[split.train], contents[split.test])]
     if not len(train) or not len(split.test):
         raise BagwiseError("Every fold needs both training and test bags.")
+    if labels.kind != "multilabel" and labels.members[train].any(axis=0).sum() < 2:
+        n_copies = len(split.train) - len(train)
+        raise BagwiseError(
+            f"The training bags of fold {split.fold!r} are all of one class"
+            + f", once {n_copies:,} copies of its test bags are left out" * bool(n_copies)
+            + "; choose folds that train on both."
+        )
     return split._replace(train=train)
 
 

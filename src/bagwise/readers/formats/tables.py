@@ -29,6 +29,7 @@ def open_table(source: Any, sheet: str | None = None, text_columns: Sequence[str
     if not isinstance(source, str | PathLike):
         return _tidy(_from_frame(source))
     path = Path(source)
+    path.stat()  # says plainly if it is not there
     with reading(path):
         if workbook.is_workbook(path):
             return _tidy(workbook.read_workbook(path, sheet, text_columns))

@@ -14,7 +14,7 @@ from bagwise.support.arrays import Array
 Verdict = tuple[Role, str] | None
 
 _HEAD = 500
-_MAX_CATEGORIES = 100
+_FEW_CATEGORIES, _MAX_CATEGORIES = 5, 100
 _FEWEST = 6  # consecutive values that mark a counter
 _ENOUGH = 30  # values that are all rising, before that marks them as ids
 _IDS: Verdict = ("id", "names or ids")
@@ -42,7 +42,7 @@ def why_not_categories(field: Field) -> Verdict:
     if pc.count_distinct(field.cells[: 20 * _HEAD]).as_py() > 10 * _MAX_CATEGORIES:
         return "id", "free text"  # which spares sorting out a million spellings
     n_units = len(field.cells if field.steady is None else field.bags.ids)
-    most = min(_MAX_CATEGORIES, max(2, n_units // 2))
+    most = min(_MAX_CATEGORIES, max(_FEW_CATEGORIES if field.is_declared else 2, n_units // 2))
     return ("id", "free text") if len(to_categories(field.cells).levels) > most else None
 
 
