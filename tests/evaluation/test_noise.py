@@ -126,7 +126,8 @@ def test_no_layout_beats_chance(seed, tmp_path, monkeypatch):
         assert not by_patient
         assert SPLITS[layout] != "drawn"
         assert any(
-            cause in code for cause in ("in both", "same rows", "share", "two folds", "copies")
+            cause in code
+            for cause in ("in both", "same rows", "share", "two folds", "copies", "varies")
         )
     else:
         assert json.loads(out)["summary"][0]["auc"] < 0.8

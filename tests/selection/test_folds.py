@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bagwise.selection.folds import balanced_sample, inner_folds
+from bagwise.selection.folds import balanced_sample, inner_folds, stratified_folds
 
 POSITIVE = np.arange(30) % 3 == 0
 

@@ -1,7 +1,7 @@
 """What the cells of a table mean: numbers as people write them, categories, labels and ids."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from bagwise.readers.formats.source import (
     whole_if_possible,
 )
 from bagwise.readers.schema.grouping import Coded
+from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.ids import composed
 from bagwise.support.spellings import spelling_keys
@@ -30,13 +31,12 @@ _EITHER = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"  # a thousand and more, or three deci
 _BOOLEAN = r"(?i:true|false)"
 _DATE = r"(\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./]\d\d(\d\d)?)([ T]\d\d?:.*)?"
 # What clinical sheets write where there is no answer.
-_NO_ANSWER = re.compile(
-    r"[\[(<]?(not[ _-]?(available|applicable|performed|evaluated|evaluable|reported|assessed|done"
-    r"|known|tested|determined|specified|collected|recorded|measured|given|stated)|unknown|unk"
+_NO_ANSWER = (
+    r"(?i:[\[(<]?(not[ _-]?(available|applicable|performed|evaluated|evaluable|reported|assessed"
+    r"|done|known|tested|determined|specified|collected|recorded|measured|given|stated)|unknown|unk"
     r"|missing|pending|undetermined|indeterminate|unspecified|unavailable|untested|unlabell?ed"
-    r"|no[ _]data|tbd|n\.?/?a\.?|n[./]d\.?|nan|null|discrepancy)[])>]?"
-    r"|'?(--+|[–—.]|\?+)|#(n/a|value!|ref!|div/0!|num!|name\?|null!)",
-    re.IGNORECASE,
+    r"|no[ _]data|tbd|n\.?/?a\.?|n[./]d\.?|nan|null|discrepancy)[\])>]?"
+    r"|'?(--+|[–—.]|\?+)|#(n/a|value!|ref!|div/0!|num!|name\?|null!))"
 )
 
 
@@ -51,18 +51,17 @@ class Blanks(NamedTuple):
         """Those of the added words that are numbers, such as −999."""
         return [float(word) for word in self.added if re.fullmatch(NUMBER, word)]
 
-    def _listed(self, text: str) -> bool | None:
-        for words, verdict in ((self.restored, False), (self.added, True)):
-            if text.casefold() in (word.casefold() for word in words):
-                return verdict
-        return None
-
-    def is_blank(self, text: str) -> bool:
-        return text in MISSING if (listed := self._listed(text)) is None else listed
-
-    def is_no_label(self, text: str) -> bool:
-        listed = self._listed(text)
-        return text in MISSING or bool(_NO_ANSWER.fullmatch(text)) if listed is None else listed
+    def among(self, texts: Array, of_answers: bool = False, exact: bool = False) -> Array:
+        """Which texts are blank. Answers have more such words, and `exact` levels none."""
+        cells = pa.array(texts, pa.string())
+        usual = pc.is_in(cells, pa.array([] if exact else MISSING, pa.string()))
+        if of_answers and not exact:
+            usual = pc.or_(usual, _matching(cells, _NO_ANSWER))
+        added, restored = (
+            pc.is_in(pc.utf8_lower(cells), pa.array([word.lower() for word in words], pa.string()))
+            for words in self
+        )
+        return np.asarray(pc.and_not(pc.or_(usual, added), restored), bool)
 
 
 _USUAL = Blanks()
@@ -169,20 +168,13 @@ def _encode(column: Cells) -> tuple[Any, Cells]:
     return encoded.indices.fill_null(-1).to_numpy().astype(np.int64), encoded.dictionary
 
 
-def _merged(codes: Any, texts: list[str | None], exact: bool) -> Coded:
-    """Make one value of the texts that mean the same, spelled as it most often is."""
-    filled = [text for text in texts if text]
-    keys = dict(zip(filled, map(composed, filled) if exact else spelling_keys(filled), strict=True))
-    spelling: dict[str, str] = {}
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    for text in filter(None, (texts[i] for i in np.argsort(-counts, kind="stable"))):
-        spelling.setdefault(keys[text], text)
-    merged = [spelling[keys[text]] if text else None for text in texts]
-    return Coded.of(np.array(merged, object)).take(codes)
-
-
-def _trimmed(distinct: Cells) -> list[str]:
-    return [unescape(text.strip()) for text in pc.cast(distinct, pa.string()).to_pylist()]
+def _merged(column: Coded, keys: Sequence[str | None]) -> Coded:
+    """Make one value of the levels that share a key, spelled as it most often is."""
+    counts = np.bincount(column.codes + 1, minlength=len(keys) + 1)[1:]
+    spelling: dict[str | None, str | None] = {None: None}
+    for position in np.argsort(-counts, kind="stable"):
+        spelling.setdefault(keys[position], column.levels[position])
+    return Coded.of(np.array([spelling[key] for key in keys], object)).take(column.codes)
 
 
 def to_ids(column: Cells) -> Coded:
@@ -193,27 +185,29 @@ def to_ids(column: Cells) -> Coded:
         return Coded(coded.codes, whole_if_possible(coded.levels))
     if not pc.any(pc.match_substring_regex(distinct, r"^$|^[ ']| $|[^ -~]")).as_py():
         return Coded(codes, distinct.to_numpy(zero_copy_only=False))  # nothing to clean
-    return _merged(codes, [*_trimmed(distinct)], exact=True)
+    texts = np.array([unescape(text.strip()) for text in distinct.to_pylist()], object)
+    return _merged(Coded(codes, texts), [composed(text) or None for text in texts])
 
 
-def to_categories(column: Cells, blanks: Blanks = _USUAL, exact: bool = False) -> Coded:
+def to_categories(
+    column: Cells, blanks: Blanks = _USUAL, exact: bool = False, of_answers: bool = False
+) -> Coded:
     """Text. Levels that are `exact` were declared, so that each is a value of its own."""
-    codes, distinct = _encode(column)
-    is_blank = (lambda text: text in blanks.added) if exact else blanks.is_blank
-    return _merged(codes, [None if is_blank(text) else text for text in _trimmed(distinct)], exact)
+    coded = to_ids(column if is_text(column) else pc.cast(column, pa.string()))
+    coded = coded.without(blanks.among(coded.levels, of_answers, exact))
+    n_folded = pc.count_distinct(pc.utf8_lower(pa.array(coded.levels, pa.string()))).as_py()
+    is_plain = exact or n_folded == len(coded.levels)
+    return coded if is_plain else _merged(coded, spelling_keys(coded.levels))
 
 
 def to_answers(column: Cells, blanks: Blanks = _USUAL, exact: bool = False) -> Coded:
     """Numbers or categories, in which `Unknown` and the like are blank too."""
-    if not is_text(column):
-        coded = to_ids(column)
-        if coded.levels.dtype.kind not in "iuf":
-            return coded
-        is_blank = np.isin(coded.levels, [np.inf, -np.inf, *blanks.numbers]).tolist()
-    else:
-        coded = to_categories(column, blanks, exact)
-        is_blank = [not exact and blanks.is_no_label(level) for level in coded.levels]
-    return coded.without(np.array(is_blank, bool))
+    if is_text(column):
+        return to_categories(column, blanks, exact, of_answers=True)
+    coded = to_ids(column)
+    if coded.levels.dtype.kind not in "iuf":
+        return coded
+    return coded.without(np.isin(coded.levels, [np.inf, -np.inf, *blanks.numbers]))
 
 
 def to_labels(

@@ -102,7 +102,7 @@ class Field:
         """Each bag's value as it is written, but blank for `NA`, `Unknown` and the like."""
         coded = to_ids(self.cells)
         if is_text(self.cells) and self.name != self.link.key and not self.is_declared:
-            coded = coded.without(np.array([*map(self.blanks.is_no_label, coded.levels)], bool))
+            coded = coded.without(self.blanks.among(coded.levels, of_answers=True))
         return self.per_bag(coded, what, advice)
 
     @property

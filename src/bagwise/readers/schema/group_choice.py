@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from bagwise.readers.formats.source import is_text
 from bagwise.readers.schema.cells import has_fractions, holds_dates
 from bagwise.readers.schema.fields import Field
 from bagwise.support.arrays import Array
@@ -149,6 +150,9 @@ def _coarsest(fields: Sequence[Field]) -> Field | None:
 def _may_be_ids(field: Field, units: Array, labels: Array | None) -> bool:
     if field.says(*_NOT_IDS) or field.n_levels < 3 or has_fractions(field.cells):
         return False
+    is_few = _MOST_A_GROUP * field.n_levels < units.max()
+    if is_few and not is_text(field.cells) and field.in_data and not field.says("id", "likely bag"):
+        return False  # a count, of which a table may have thousands
     return not _nests(_codes(field), units) and not _is_the_label(field, labels)
 
 

@@ -41,7 +41,9 @@ class Coded:
     @property
     def present(self) -> Array:
         """The levels that occur."""
-        return np.asarray(self.levels[np.unique(self.codes[self.codes >= 0])])
+        return np.asarray(
+            self.levels[np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0]
+        )
 
     def filled(self, defaults: Iterable[str]) -> Array:
         """The column written out, as text with each cell's default if any is blank."""
