@@ -124,6 +124,9 @@ def test_numbered_classes_are_classes(y):
         ("WT", "non-WT"),
         ("microsatellite stable", "microsatellite unstable"),
         ("normal", "non-small cell"),
+        ("nonMSIH", "MSI-H"),
+        ("NR", "R"),
+        ("LN0", "LN1"),
     ],
     ids=str,
 )

@@ -83,10 +83,13 @@ def test_training_bags_in_the_test_set_are_refused(test, message):
     assert labels_scored("data.csv --test new.csv --allow-copies") == labels_of(test)
 
 
-@pytest.mark.parametrize("column", ["patient", "Fallnummer"])
-def test_a_patient_with_one_bag_on_each_side_is_refused(column):
+@pytest.mark.parametrize(
+    ("column", "again"),
+    [("patient", "patient"), ("Fall", "Fall"), ("study_id", "patient"), ("patient", "Fall")],
+)
+def test_a_patient_with_one_bag_on_each_side_is_refused(column, again):
     write(TRAINING.assign(**{column: "P" + TRAINING["bag"]}))
-    write(NEW.assign(**{column: "P" + NEW["bag"].replace("105", "007")}), "new.csv")
+    write(NEW.assign(**{again: "P" + NEW["bag"].replace("105", "007")}), "new.csv")
     assert "'P007'" in error_of(f"{EVALUATE} data.csv --test new.csv")
 
 
@@ -94,6 +97,12 @@ def test_a_test_bag_whose_name_begins_with_a_training_patient_is_refused():
     write(TRAINING.assign(patient="P" + TRAINING["bag"]))
     write(NEW.assign(bag=NEW["bag"].replace("105", "P007_b")), "new.csv")
     assert "'P007_b' are in both" in error_of(f"{EVALUATE} data.csv --test new.csv")
+
+
+def test_bags_whose_names_differ_only_at_the_end_are_refused():
+    write(TRAINING.assign(bag="S19-" + TRAINING["bag"] + "-A1"))
+    write(NEW.assign(bag="S19-" + NEW["bag"].replace("105", "007") + "-B2"), "new.csv")
+    assert "'S19-007-B2' have the ids" in error_of(f"{EVALUATE} data.csv --test new.csv")
 
 
 def test_folds_named_by_a_column_which_is_no_feature():

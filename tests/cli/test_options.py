@@ -46,6 +46,7 @@ def files(in_folder_with_data):
         ("predict model data.csv --label effect", "no column 'effect'"),
         ("predict model data.csv --jobs 2 --scheduler nowhere", "--jobs"),
         ("explain model data.csv -o page.html --show 001 --top 3", "give only one"),
+        ("explain model slides -o page.html --site age", "--site has no effect"),
         ("predict model slides -o slides/labels.csv", "would overwrite"),
         ("predict model slides -o slides/000.npy", "would overwrite"),
         ("evaluate slides --checkpoint slides/runs", "would be read as bags"),
@@ -80,5 +81,6 @@ def test_one_class_against_the_rest_is_remembered():
     write(table.assign(label=table["label"].mask(table["bag"].astype(int) % 4 == 0, "inert")))
     assert "the rest of 'inactive', 'inert'" in run(f"{FIT} data.csv --positive active").err
     write(table[table["label"] == "inactive"], "new.csv")
-    assert set(read(output_of("predict model new.csv --label label"))["label"]) == {0}
+    predicted = read(output_of("predict model new.csv --label label"))
+    assert (set(predicted["label"]), "probability_active" in predicted) == ({0}, True)
     assert read(output_of("predict model data.csv --label label"))["label"].tolist() == [0, 1] * 10

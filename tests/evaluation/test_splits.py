@@ -73,7 +73,7 @@ def test_a_repeated_splitter_tests_each_bag_once_a_repeat():
         ({"folds": [0, 1]}, "20 bags, but 2 fold names"),
         ({"folds": [0, None] + [1] * 18}, "Bag 1 has no fold"),
         ({"folds": [0] * 20}, "both training and test bags"),
-        ({"folds": Y}, "fold 0 are all of one class"),
+        ({"folds": Y}, "fold 0 lack a second class"),
         ({"folds": 2.5}, "folds must be a whole number"),
         ({"folds": "5"}, "'5' is neither"),
         ({"folds": []}, "folds must be a whole number"),

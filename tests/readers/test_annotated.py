@@ -69,7 +69,9 @@ def test_a_layer_or_an_embedding_which_the_model_remembers():
     model = trained(cells(), obsm="X_pca")
     bags = bw.read_bags(cells(), for_model=model).bags
     np.testing.assert_array_equal(bags.instances, COUNTS[IN_BAGS, :2] / 2)
-    refuses("features in training were 'X_pca'", cells(), for_model=model, layer="logged")
+    refuses("in training came from 'obsm/X_pca'", cells(), for_model=model, layer="logged")
+    with pytest.raises(bw.BagwiseError, match="come from 'X', but"):
+        bw.predict_bags(trained(cells(), layer="logged"), bw.read_bags(cells()).bags)
     refuses("no obsm/X_umap.*'obsm/X_pca'", cells(), obsm="X_umap")
 
 
@@ -82,6 +84,16 @@ def test_instance_scores_come_in_the_order_of_obs_and_genes_go_by_name():
     np.testing.assert_allclose(table["score"], expected, atol=1e-4)
     shown = bw.explain(model, bw.read_bags(adata).bags, show=["D3"]).shown["D3"].instances
     assert set(shown["instance_id"]) == set(adata.obs_names[DONOR == 3])
+
+
+def test_the_raw_matrix_has_genes_of_its_own(tmp_path):
+    adata = cells()
+    adata.raw = adata.copy()
+    adata = adata[:, :2].copy()
+    adata.write_h5ad(path := tmp_path / "cells.h5ad")
+    for source in (adata, path):
+        assert "raw/X" in bw.read_bags(source).reading.unused
+        assert bw.read_bags(source, layer=".raw").bags.feature_names[-1] == "B2M"
 
 
 def test_genes_can_be_chosen_but_obs_cannot_be_kept():

@@ -35,6 +35,8 @@ def assert_by_patient(data):
         ("case_submitter_id", CODES),
         ("Tier_ID", PATIENT),
         ("Fallnummer", CODES),
+        ("Hospital No", 10**6 + 7 * PATIENT),
+        ("patient", 19.101 + PATIENT / 1000),
     ],
 )
 def test_a_column_of_ids_that_nests_the_bags_is_the_group(name, values, place):
@@ -64,8 +66,14 @@ def test_ordinary_clinical_columns_are_no_groups(place):
         hospital=[f"H{n:02}" for n in RNG.integers(8, size=60)],
         project_id=np.where(PATIENT % 2, "TCGA-LUAD", "TCGA-LUSC"),
         case=PATIENT // 10,
+        binding_site=RNG.integers(3, size=60),
     )
     assert (data.groups, data.schema.names("site")) == (None, ["hospital"])
+
+
+def test_subtypes_within_the_classes_are_no_groups():
+    subtypes = [f"type {p % 2}{p % 3}{p % 4}" for p in PATIENT]
+    assert read("sheet", histology=subtypes).groups is None
 
 
 def test_of_nested_columns_the_coarsest_is_the_group_and_crossing_ones_need_a_choice():
@@ -75,7 +83,14 @@ def test_of_nested_columns_the_coarsest_is_the_group_and_crossing_ones_need_a_ch
 
 
 @pytest.mark.parametrize(
-    "name", ["TCGA-A{0:01X}-{1:04}-01Z-00-DX{2}", "patient_{1:03}_node_{2}", "B{1}-{2}", "{1}x{2}"]
+    "name",
+    [
+        "TCGA-A{0:01X}-{1:04}-01Z-00-DX{2}",
+        "patient_{1:03}_node_{2}",
+        "B{1}-{2}",
+        "{1}x{2}",
+        "HE{2}_{1}",
+    ],
 )
 def test_patients_in_the_bags_names(name):
     names = {f"s{n}": name.format(p % 3, p, n % 3) for n, p in enumerate(PATIENT)}
@@ -85,6 +100,24 @@ def test_patients_in_the_bags_names(name):
 def test_names_that_only_count_are_no_groups():
     names = {f"s{n}": f"{['normal', 'tumor'][p % 2]}_{n:03}" for n, p in enumerate(PATIENT)}
     assert bw.read_bags(ROWS.merge(SHEET).replace(names)).groups is None
+    names = {f"s{n}": f"{['NON-MUSK', 'MUSK'][p % 2]}-{n}" for n, p in enumerate(PATIENT)}
+    assert bw.read_bags(ROWS.merge(SHEET).replace(names)).groups is None
+
+
+def test_a_few_patients_with_names_are_asked_about():
+    sheet = SHEET[:16].assign(label=np.arange(16) // 2 % 2, Fall=np.repeat(NAMES[:8], 2))
+    refuses("--group 'Fall'", ROWS.merge(sheet))
+
+
+@pytest.mark.parametrize("mark", [None, '"'])
+def test_a_patient_written_only_once_is_asked_about(mark):
+    sheet = SHEET.assign(patient=np.where(np.arange(60) % 3, mark, CODES))
+    refuses("40 bags have no value.*--allow-ungrouped", ROWS, labels=sheet)
+    assert len(set(bw.read_bags(ROWS, labels=sheet, allow_ungrouped=True).groups)) == 60
+
+
+def test_a_patient_is_the_group_also_as_the_site():
+    assert_by_patient(bw.read_bags(ROWS, labels=SHEET.assign(patient=CODES), site="patient"))
 
 
 def test_a_sheet_of_patients_whose_ids_begin_the_bags_names():
@@ -105,6 +138,7 @@ def test_a_group_in_the_label_table_is_found_beside_a_table_of_groups():
 def test_groups_that_part_a_patient_are_refused():
     sheet = SHEET.assign(patient=PATIENT, scanner=np.arange(60) % 6)
     refuses("one 'patient' in different folds", ROWS, labels=sheet, group="scanner")
+    refuses("one 'PID'", ROWS, labels=sheet.rename(columns={"patient": "PID"}), group="scanner")
     assert len(set(bw.read_bags(ROWS, labels=sheet, group="scanner", ignore="patient").groups)) == 6
 
 
@@ -118,4 +152,6 @@ def test_slides_that_are_numbered_within_patients():
 
 
 def test_one_patient_in_two_spellings_is_one_group():
-    assert_by_patient(read("sheet", patient=[f"{'Pp'[n % 2]}{p}" for n, p in enumerate(PATIENT)]))
+    assert_by_patient(
+        read("sheet", patient=[f"{['P', 'p-0'][n % 2]}{p}" for n, p in enumerate(PATIENT)])
+    )

@@ -70,11 +70,24 @@ def test_a_word_for_no_answer_is_left_out_and_counted(word):
 
 def test_numbers_stay_numbers_beside_such_a_word():
     assert bw.read_bags(labelled("0", "1", "Unknown")).y[:3].tolist() == [0, 1, 0]
-    assert bw.read_bags(labelled(0, 1, -999), missing=-999).y[:3].tolist() == [0, 1, 0]
+
+
+def test_a_number_for_no_label_is_asked_about_and_spares_the_features():
+    table = labelled(0, 1, -999).assign(charge=np.resize([-999, 0.5], 120))
+    refuses("--missing '-999'", table)
+    data = bw.read_bags(table, missing=-999)
+    assert (data.y[:3].tolist(), data.reading.n_missing_values) == ([0, 1, 0], 0)
+    refuses("'0.5', which no label is", table, missing=0.5)
 
 
 @pytest.mark.parametrize(
-    "words", [("Positive", "Negative", "k.A."), ("LUAD", "LUSC", "Equivocal"), ("0", "1", "x")]
+    "words",
+    [
+        ("Positive", "Negative", "k.A."),
+        ("LUAD", "LUSC", "Equivocal"),
+        ("0", "1", "x"),
+        ("MSI-H", "MSS", "ND"),
+    ],
 )
 def test_a_doubtful_word_is_asked_about(words):
     refuses(f"--missing '{words[2]}'.*--task classification", labelled(*words))
@@ -89,6 +102,15 @@ def test_three_plain_classes_need_no_option(words):
 
 def test_labels_that_differ_only_in_the_case_of_a_letter_are_asked_about():
     refuses("'A', 'a' differ only in letter case", labelled("A", "a", "B"))
+    refuses("'MSI-H', 'MSI H' differ only", labelled("MSI-H", "MSI H", "MSS"))
+
+
+@pytest.mark.parametrize(
+    "names", [("target", "active"), ("group", "chemistry"), ("cohort", "tissue")]
+)
+def test_a_name_that_often_means_something_else_does_not_settle_it(names):
+    words = np.where(BAG % 2, "COVID", "normal")
+    refuses("choose with --label", TABLE.assign(**dict(zip(names, (words, FLAG), strict=True))))
 
 
 def test_symbols_keep_their_case_and_words_do_not():
@@ -109,9 +131,10 @@ def test_declared_levels_are_exact(tmp_path):
 
 def test_an_infinite_descriptor_is_missing_and_counted(tmp_path):
     table = labelled(0, 1)
-    table.loc[[0, 5], "mass"] = np.inf, -999
+    table = table.astype({"mass": object})
+    table.loc[[0, 5], "mass"] = np.inf, "failed"
     table.to_csv(path := tmp_path / "screen.csv", index=False)
-    data = bw.read_bags(path, missing="-999")
+    data = bw.read_bags(path, missing="failed")
     assert np.flatnonzero(np.isnan(data.bags.instances[:, 0])).tolist() == [0, 5]
     assert data.reading.n_missing_values == 2
 

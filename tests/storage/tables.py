@@ -8,7 +8,9 @@ from tests.readers.samples import molecules
 
 FOLDER = Path(__file__).parent / "released" / "tables"
 
-_TABLE = molecules().assign(pose=[f"0{row}" for row in range(36)], ring=np.resize(list("abcd"), 36))
+_TABLE = molecules().assign(
+    pose=[f"0{row}" for row in range(36)], ring=np.resize(list("abcdA"), 36)
+)
 TABLES = {
     "named": (
         {"bag": "code", "label": "effect", "instance_id": "pose"},

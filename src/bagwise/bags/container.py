@@ -74,6 +74,7 @@ class Bags:
         self.extras = {name: np.asarray(values) for name, values in (extras or {}).items()}
         self.categories = {name: list(levels) for name, levels in (categories or {}).items()}
         self.contents: Array | None = None  # once copies were looked for: equal where rows are
+        self.origin: str | None = None  # the encoder or matrix that a reader found
         self._source_starts: Array | None = None  # set in views, whose bags lie anywhere
         self._check_structure()
         if groups is not None:
@@ -236,7 +237,7 @@ class Bags:
                 if names is not None and name in list(names)
             },
         )
-        bags.contents = self.contents
+        bags.contents, bags.origin = self.contents, self.origin
         return bags
 
     def with_groups(self, groups: ArrayLike) -> "Bags":

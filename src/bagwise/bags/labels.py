@@ -14,10 +14,10 @@ from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
 # Codes that mean absence only beside their partner: the negative one, then the positive one.
-_CODES = [("0", "1"), ("-1", "1"), ("n", "y"), ("f", "t")]
+_CODES = [("0", "1"), ("-1", "1"), ("n", "y"), ("f", "t"), ("nr", "r")]
 _ABSENCE = (
     "absent|absence|asymptomatic|background|benign|control|ctrl|decoy|false|hc|healthy|inactive|"
-    "mock|mss|microsatellite stable|neg|negative|nil|none|normal|placebo|p ?mmr|sham|"
+    "mock|mss|microsatellite stable|neg|negative|nil|none|normal|placebo|p ?mmr|safe|sham|"
     "unaffected|uninfected|unremarkable|untreated|vehicle|wild|wild ?type|wt"
 )
 _NEGATING_PREFIXES = ("not", "no", "un", "in", "im", "ir")
@@ -101,6 +101,10 @@ def evident_positive(classes: Array) -> int | None:
     codes = tuple(re.sub(r"^\+|\.0$", "", str(label).strip().casefold()) for label in classes)
     if codes in _CODES or codes[::-1] in _CODES:
         return int(codes in _CODES)
+    stems = {re.sub(r"[\d+]+$", "", code) for code in codes}
+    at_zero = [bool(re.search(r"[^\W\d]0$", code)) for code in codes]
+    if len(stems) == 1 and sum(at_zero) == 1:  # N0 beside N1
+        return at_zero.index(False)
     first, second = map(_words, classes)
     absent = _means_absence(first, second), _means_absence(second, first)
     return absent.index(False) if sum(absent) == 1 else None
@@ -130,7 +134,8 @@ def _names_absence(words: str) -> bool:
 
 def _negates(label: str, other: str) -> bool:
     # After "non" a stem is enough, as in "non-response" beside "responder".
-    if any(re.search(rf"\b{stem}", other) for stem in re.findall(r"\bnon ?(\w{1,5})", label)):
+    stems = re.findall(r"\bnon ?(\w{1,5})", label)
+    if any(re.search(rf"\b{' ?'.join(stem)}", other) for stem in stems):
         return not re.search(r"\bnon", other)
     rests = (re.sub(rf"\b{prefix}", "", label, count=1) for prefix in _NEGATING_PREFIXES)
     return any(rest != label and rest.split() == other.split() for rest in rests)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bagwise.support.errors import quoted
+from bagwise.support.errors import BagwiseError, quoted
 
 # A "part" is a file or slide of which several make a bag. A "key" joins a sheet to the bags. An
 # "id" names bags or instances a second time, and is not used in training.
@@ -59,8 +59,8 @@ class Schema:
         The class that was set against the rest, so that labels are 1 and 0.
     missing, not_missing : tuples of str
         The words that the user added to, and took from, those that mean a missing value.
-    layer, obsm : str or None
-        The matrix of an AnnData that holds the features, if it is not `X`.
+    matrix : str or None
+        Where an AnnData holds the features: "X", "layers/NAME", "obsm/NAME" or "raw/X".
     encoder : str or None
         The network that made the features, where the files name it.
     patch_size : str or None
@@ -74,10 +74,14 @@ class Schema:
     positive: str | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
-    layer: str | None = None
-    obsm: str | None = None
+    matrix: str | None = None
     encoder: str | None = None
     patch_size: str | None = None
+
+    @property
+    def origin(self) -> str | None:
+        """What tells these features from others of the same names."""
+        return self.matrix or self.encoder
 
     def having(self, *roles: Role) -> list[Column]:
         return [column for column in self.columns if column.role in roles]
@@ -95,9 +99,22 @@ class Schema:
         for (role, table, reason), names in alike.items():
             listed = quoted(names, 8 if role == "feature" else 20) + _PLACES.get(table, "")
             yield f"{role} column{'s' * (len(names) > 1)}", listed + f" ({reason})" * bool(reason)
-        for name in ("task", "cutoff", "positive", "layer", "obsm", "encoder", "patch_size"):
+        for name in ("task", "cutoff", "positive", "matrix", "encoder", "patch_size"):
             if (value := getattr(self, name)) is not None:
                 yield name.replace("_", " "), str(value)
 
     def __repr__(self) -> str:
         return "\n".join(f"{heading}: {text}" for heading, text in self.lines()) or "no columns"
+
+
+def check_origin(in_training: str | None, now: str | None) -> None:
+    if None not in (in_training, now) and in_training != now:
+        raise BagwiseError(
+            f"These features come from {now!r}, but those in training came from {in_training!r}; "
+            "use the same encoder, or the same matrix of an AnnData."
+        )
+
+
+def schema_of(model: object) -> Schema:
+    """The schema that `train` left in a model, or an empty one."""
+    return getattr(model, "schema_", Schema())

@@ -52,7 +52,13 @@ class _FiniteSource:
             if np.isinf(value)
             else f"a value too large to compute with ({value:.3g})"
         )
-        return f"Bag {self._bags.name(int(self._bags.bag_of(row)))} has {fault} in {place}."
+        remedy = (
+            "rescale that feature, or leave it out with --ignore"
+            if np.isfinite(value)
+            else "correct it, or in Python put FillAndEncode() before the estimator"
+        )
+        bag = self._bags.name(int(self._bags.bag_of(row)))
+        return f"Bag {bag} has {fault} in {place}; {remedy}."
 
 
 def match_features(bags: Bags, n_features: int, names: Sequence[str] | None) -> Bags:

@@ -16,6 +16,7 @@ from bagwise.support.errors import BagwiseError, quoted
 
 if TYPE_CHECKING:
     from bagwise.bags import BagData
+    from bagwise.bags.schema import Role
 
 Data = Annotated[str, Argument(metavar="DATA", help="A file, a folder or a data set's name.")]
 
@@ -51,13 +52,16 @@ class DataOptions:
     keep: Annotated[list[str] | None, _column("Use these, though like ids or leaks.")] = None
     instance_label: Annotated[str | None, _column("The column of instance labels.")] = None
     instance_id: Annotated[str | None, _column("The column of instance ids.")] = None
-    layer: Annotated[str | None, _name("The layer of an AnnData to use in place of X.")] = None
+    layer: Annotated[str | None, _name("The layer of an AnnData, or .raw, in place of X.")] = None
     obsm: Annotated[str | None, _name("The matrix in obsm to use in place of X.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, . or ,")] = None
     task: Annotated[str | None, _name("classification: each distinct label is a class.")] = None
     cutoff: Annotated[float | None, Option(help="Label a bag 1 from this value up, else 0.")] = None
     missing: Annotated[list[str] | None, _word("This too means no value; repeatable.")] = None
     not_missing: Annotated[list[str] | None, _word("This is a value, like any other.")] = None
+    allow_ungrouped: Annotated[
+        bool, Option("--allow-ungrouped", help="A bag without a group is a group of its own.")
+    ] = False
     positive: Annotated[
         str | None,
         Option(
@@ -73,7 +77,9 @@ class DataOptions:
     def read(self, source: str, **context: Any) -> "BagData":
         """A file wins over a data set of its name, and so does a folder if options are given."""
         given = {**asdict(self), "folds": context.pop("folds", None), "positive": None}
-        options = {name: value for name, value in given.items() if value is not None}
+        options = {
+            name: value for name, value in given.items() if value is not None and value is not False
+        }
         path = Path(source)
         if source in DATASETS and not path.is_file() and not (options and path.is_dir()):
             if options:
@@ -98,20 +104,25 @@ class DataOptions:
 
     def check_positive(self, model: Any) -> None:
         """A model's positive class was settled in training."""
+        from bagwise.bags.schema import schema_of
         from bagwise.models.applying import final_estimator
 
-        own = getattr(model, "schema_", bagwise.Schema()).positive
+        own = schema_of(model).positive
         own = getattr(final_estimator(model), "pos_label_", None) if own is None else own
         if self.positive is not None and self.positive.casefold() != str(own).casefold():
             raise BagwiseError(
                 "--positive cannot change the classes of a model; give it to fit, or leave it out."
             )
 
-    def read_for_model(self, source: str, model: Any) -> "BagData":
-        """Also tells of whatever was left out."""
-        known = getattr(model, "schema_", bagwise.Schema()).names("instance label")
-        if self.instance_label not in (None, *known):
-            raise BagwiseError("--instance-label is for evaluate; a model passes over the column.")
+    def read_for_model(self, source: str, model: Any, *idle: "Role") -> "BagData":
+        """Tells of whatever was left out. The options of `idle` roles may only repeat the model."""
+        from bagwise.bags.schema import schema_of
+
+        for role in idle:
+            given = getattr(self, role.replace(" ", "_"))
+            if given not in (None, *schema_of(model).names(role)):
+                option = role.replace(" ", "-")
+                raise BagwiseError(f"--{option} has no effect on this command; leave it out.")
         data = self.read(source, for_model=model)
         tell_how_read(data, everything=False)
         return data

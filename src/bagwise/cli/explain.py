@@ -37,7 +37,7 @@ def explain(
     with core_limit(jobs):
         if len(getattr(final_estimator(model), "classes_", ())) == 2:
             reader.check_positive(model)
-        data = reader.read_for_model(source, model)
+        data = reader.read_for_model(source, model, "instance label", "group", "site")
         if data.y is not None and data.label_counts() is None:
             raise BagwiseError("The labels are measurements; make classes of them with --cutoff.")
         labels = None if data.y is None else data.named_y

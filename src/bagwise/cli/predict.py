@@ -31,12 +31,24 @@ def predict(
     model = bagwise.load_model(model_file)
     with core_limit(jobs, scheduler):
         reader.check_positive(model)
-        data = reader.read_for_model(source, model)
+        data = reader.read_for_model(source, model, "instance label")
         by_bag = bagwise.predict_bags(model, data.bags).assign(**_known_columns(data, reader))
         if instances:  # first, since a reader of standard output may hang up
             write_csv(bagwise.predict_instances(model, data.bags), instances)
             tell("An instance's score is its own, not a weight, so it is comparable across bags.")
+    if "score" in by_bag:
+        tell(f"A higher score speaks for {_positive_class(model)}.")
     write_csv(by_bag, output)
+
+
+def _positive_class(model: Any) -> str:
+    from bagwise.bags.schema import schema_of
+    from bagwise.models.applying import final_estimator, positive_class
+
+    schema, label = schema_of(model), positive_class(final_estimator(model))
+    if schema.cutoff is not None and schema.positive is None:
+        return f"class {label}: a label {'of at least' if label else 'below'} {schema.cutoff:g}"
+    return f"class {label!r}" if schema.positive is None else f"class 1: {schema.positive!r}"
 
 
 def _known_columns(data: "BagData", reader: DataOptions) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def _bag_table(predictions: pd.DataFrame, estimator: Any, pos_label: Any) -> pd.
     classes = estimator.classes_
     if "score" in predictions:
         label = positive_class(estimator)
-        table = predictions.rename(columns={f"probability_{label}": "probability"})
+        table = predictions.rename(columns=lambda name: name.partition("_")[0])
         return table.assign(**{"class": label})
 
     def by_class(name: str) -> Array:
@@ -106,6 +106,12 @@ def _truth(y: Any, explained: Array, classes: Array) -> Array:
     labels = np.asarray(y[list(classes)] if hasattr(y, "columns") else y)
     if len(labels) != len(explained):
         raise BagwiseError(f"There are {len(explained):,} bags, but {len(labels):,} labels.")
+    known = {str(label).casefold() for label in classes}
+    given = {str(label).removesuffix(".0") for label in pd.Series(labels.ravel()).dropna()}
+    if labels.ndim == 1 and given and not any({g.casefold(), f"{g}.0"} & known for g in given):
+        raise BagwiseError(
+            f"The labels {quoted(sorted(given))} are not the model's classes, {quoted(classes)}."
+        )
     labels = labels[explained[:, None] == classes] if labels.ndim == 2 else labels
     if labels.dtype.kind == "f" and np.isnan(labels).any():  # 1 and not 1.0, beside a blank
         return np.asarray(pd.Series(labels).convert_dtypes().to_numpy(object, na_value=None))

@@ -10,9 +10,11 @@ from scipy.spatial.distance import cdist
 from bagwise.bags import BagData, Bags
 from bagwise.bags.copies import copies, with_contents
 from bagwise.bags.pooling import pool
+from bagwise.bags.schema import check_origin
+from bagwise.readers.names import says
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
-from bagwise.support.ids import match_beginnings, match_ids
+from bagwise.support.ids import beginnings, match_beginnings, match_ids
 
 _NUMBER = re.compile(r"(\d+)\D*$")
 _COMPARED_BAGS = 32
@@ -21,6 +23,7 @@ _REMEDY = "take them out of the test set, or say --allow-copies if they are diff
 
 def check_test_set(training: BagData, test: BagData, both: Bags, allow_copies: bool) -> None:
     """`both` are the training bags and then the test bags, with the same features."""
+    check_origin(training.schema.origin, test.schema.origin)
     first, second = both[: len(training.bags)], both[len(training.bags) :]
     if not allow_copies:
         contents = np.asarray(with_contents(both).contents)
@@ -29,9 +32,21 @@ def check_test_set(training: BagData, test: BagData, both: Bags, allow_copies: b
                 f"The test bags {quoted(test.bags.ids[seen])} hold the same rows as training bags; "
                 f"{_REMEDY}."
             )
-        _check_ids(first, second, training.bags.ids, test.bags.ids)
+        for own, other in _names_and_stems(training.bags.ids, test.bags.ids):
+            _check_ids(first, second, own, other)
     _check_groups(training, test)
     _check_other_ids(training, test)
+
+
+def _names_and_stems(own: Array, other: Array) -> Iterator[tuple[Array, Array]]:
+    """The ids, and their beginnings while these still tell all training bags apart."""
+    yield own, other
+    starts = [[beginnings(str(name)) for name in ids] for ids in (own, other)]
+    for n_parts in range(min(map(len, starts[0])) - 1, 0, -1):
+        first, second = (np.array([(s or [""])[:n_parts][-1] for s in side]) for side in starts)
+        if len(set(first)) < len(first):
+            return
+        yield first, second
 
 
 def _check_ids(first: Bags, second: Bags, own_ids: Array, test_ids: Array) -> None:
@@ -42,7 +57,8 @@ def _check_ids(first: Bags, second: Bags, own_ids: Array, test_ids: Array) -> No
     few = shared[:_COMPARED_BAGS]
     if not _count_afresh(own_ids, test_ids, shared) or _resemble(first[twins[few]], second[few]):
         raise BagwiseError(
-            f"The test bags {quoted(test_ids[shared])} have the ids of training bags; {_REMEDY}."
+            f"The test bags {quoted(second.ids[shared])} have the ids of training bags, or begin "
+            f"like them; {_REMEDY}."
         )
 
 
@@ -85,16 +101,19 @@ def _check_other_ids(training: BagData, test: BagData) -> None:
     """A column may have one patient a row on each side, and so not have been taken for groups."""
     if training.annotations is None or test.annotations is None:
         return
-    sides = training.annotations, test.annotations
-    for name in training.schema.names("id"):
-        if all(name in side for side in sides):
-            own, other = (side[name].dropna().to_numpy() for side in sides)
-            shared = np.flatnonzero(match_ids(other, own) >= 0)
-            are_ids = len(pd.unique(own)) == len(own) > len(training.bags) / 2
-            if are_ids and len(shared) and not _count_afresh(own, other, shared):
+    # A second name for each bag counts afresh where the bags' own ids do.
+    is_renumbered = match_ids(test.bags.ids, training.bags.ids) >= 0
+    for name in training.schema.names("id", "site", "group"):
+        own = training.annotations.get(name, pd.Series()).dropna()
+        if says(name, "counter") or not own.is_unique or 2 * len(own) <= len(training.bags):
+            continue
+        is_text = not all(str(value).isdecimal() for value in own) and own.dtype.kind not in "iuf"
+        for title, column in test.annotations[~is_renumbered].items():
+            other = column.dropna().to_numpy()
+            if (title == name or is_text) and len(shared := other[match_ids(other, own) >= 0]):
                 raise BagwiseError(
-                    f"Training and test bags share {quoted(other[shared])} in column {name!r}; "
-                    f"take them out of one, or say --ignore {name!r} if that does not matter."
+                    f"Training and test bags share {quoted(shared)} in column {name!r}; take them "
+                    f"out of one, or say --ignore {name!r} if that does not matter."
                 )
 
 

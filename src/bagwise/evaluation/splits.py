@@ -83,12 +83,12 @@ def _kept_apart(bags: Bags, labels: Labels, split: Split) -> Split:
         )
     contents = np.asarray(with_contents(bags).contents)
     train = split.train[~np.isin(contents[split.train], contents[split.test])]
-    if not len(train) or not len(split.test):
+    if not len(split.train) or not len(split.test):
         raise BagwiseError("Every fold needs both training and test bags.")
-    if labels.kind != "multilabel" and labels.members[train].any(axis=0).sum() < 2:
+    if labels.members[train].any(axis=0).sum() < (1 if labels.kind == "multilabel" else 2):
         n_copies = len(split.train) - len(train)
         raise BagwiseError(
-            f"The training bags of fold {split.fold!r} are all of one class"
+            f"The training bags of fold {split.fold!r} lack a second class"
             + f", once {n_copies:,} copies of its test bags are left out" * bool(n_copies)
             + "; choose folds that train on both."
         )
@@ -103,7 +103,7 @@ def _drawn_splits(n_folds: int, repeats: int, bags: Bags, labels: Labels, seed: 
     if not 2 <= n_folds <= most:
         raise BagwiseError(
             f"{n_folds} folds cannot be made: the bags' classes, groups and copies allow from 2 to "
-            f"{most}; choose with --folds."
+            f"{most}; choose with --folds, or other groups with --group."
             if most >= 2
             else "Cross-validation needs at least two groups, and two different bags of one class."
         )

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from bagwise.bags import Bags, as_bags
+from bagwise.bags.schema import check_origin, schema_of
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.jobs import run_jobs, shares
@@ -83,7 +84,7 @@ def predict_bags(model: Any, X: Any) -> pd.DataFrame:
     With two classes, `score` points to the model's positive class, and the one column of
     probabilities names it, as in `probability_active`.
     """
-    return _in_parts(partial(_bag_table, model), as_bags(X))
+    return _in_parts(_bag_table, model, as_bags(X))
 
 
 def predict_instances(model: Any, X: Any) -> pd.DataFrame:
@@ -100,18 +101,21 @@ def predict_instances(model: Any, X: Any) -> pd.DataFrame:
 
 def instance_table(model: Any, bags: Bags) -> pd.DataFrame:
     """The same table, always bag after bag."""
-    table = _in_parts(partial(_instance_part, model), bags)
+    table = _in_parts(_instance_part, model, bags)
     scores = table.filter(regex="^score")
     if len(scores) > 1 and (scores.max() - scores.min()).max() <= _FLAT:
         warnings.warn("All instances have the same score, so none stands out.", stacklevel=2)
     return table
 
 
-def _in_parts(tabulate: Callable[[Bags], pd.DataFrame], bags: Bags) -> pd.DataFrame:
+def _in_parts(
+    tabulate: Callable[[Any, Bags], pd.DataFrame], model: Any, bags: Bags
+) -> pd.DataFrame:
     """Spread the bags over joblib's workers, if there are several."""
+    check_origin(schema_of(model).origin, bags.origin)
     runs = shares(bags.sizes, _PARTS_PER_WORKER)
     parts = [bags] if len(runs) == 1 else [bags[run].compact() for run in runs]
-    return pd.concat(run_jobs(tabulate, parts, "Predicting"), ignore_index=True)
+    return pd.concat(run_jobs(partial(tabulate, model), parts, "Predicting"), ignore_index=True)
 
 
 def _bag_table(model: Any, bags: Bags) -> pd.DataFrame:
@@ -124,7 +128,9 @@ def _bag_table(model: Any, bags: Bags) -> pd.DataFrame:
     if hasattr(estimator, "probabilities_of_scores"):
         named = classes == positive_class(estimator) if scores.ndim == 1 else slice(None)
         chances = estimator.probabilities_of_scores(scores)
-        columns |= named_columns("probability", chances[:, named], classes[named])
+        against_rest = schema_of(model).positive  # whose classes are 1 and 0
+        names = classes[named] if against_rest is None else [against_rest]
+        columns |= named_columns("probability", chances[:, named], names)
     return pd.DataFrame(columns)
 
 

@@ -2,17 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bagwise.bags import BagData
+from bagwise.bags.schema import Schema
 from bagwise.readers.formats.annotated import is_annotated
 from bagwise.readers.formats.source import is_text
 from bagwise.readers.formats.workbook import is_workbook
 from bagwise.readers.options import Options
 from bagwise.readers.schema.cells import Blanks
 from bagwise.readers.schema.fields import Tables
-from bagwise.support.errors import BagwiseError
+from bagwise.support.errors import BagwiseError, quoted
 
 _TASKS = ("classification",)
 
@@ -30,27 +32,26 @@ def check_against_source(source: Any, options: Options) -> None:
     for option, name in (("--layer", options.layer), ("--obsm", options.obsm)):
         if name is not None and not is_annotated(source):
             raise BagwiseError(f"{option} picks a matrix of an AnnData, which this source is not.")
-    trained = options.trained.schema
-    saved, chosen = (trained.layer, trained.obsm), (options.layer, options.obsm)
-    if trained.names("instance id") == ["obs_names"] and any(chosen) and chosen != saved:
-        raise BagwiseError(
-            f"The features in training were {trained.layer or trained.obsm or 'X'!r}; "
-            "leave out --layer and --obsm."
-        )
+    if options.layer is not None and options.obsm is not None:
+        raise BagwiseError("The features are in a layer or in obsm; give --layer or --obsm.")
 
 
-def check_against_tables(tables: Tables, options: Options) -> None:
+def check_against_tables(tables: Tables, schema: Schema, options: Options) -> None:
     """A word that no cell holds is a slip, which would leave the real one as a class."""
     source = tables.source
-    has_written_numbers = source.matrix is None or tables.sheets or source.format == "AnnData"
+    has_written_numbers = source.matrix is None or tables.sheets or source.matrix_name
     if options.decimal and not has_written_numbers:
         raise BagwiseError(f"--decimal has no effect on this source ({source.format}).")
     if options.purpose != "training":
         return
     for option, words in (("--missing", options.missing), ("--not-missing", options.not_missing)):
         for word in words:
-            if not any(_holds(field.cells, word) for field in tables.fields.values()):
-                raise BagwiseError(f"{option} names {word!r}, which no cell holds.")
+            is_number = bool(Blanks([word]).numbers)
+            columns = schema.having("label") if is_number else schema.columns
+            fields = filter(None, (tables.fields.get((c.table, c.name)) for c in columns))
+            if not any(_holds(field.cells, word) for field in fields):
+                place = "label is" if is_number else "cell holds"
+                raise BagwiseError(f"{option} names {word!r}, which no {place}.")
 
 
 def _holds(cells: Any, word: str) -> bool:
@@ -63,6 +64,12 @@ def _holds(cells: Any, word: str) -> bool:
 
 def check_against_labels(data: BagData, options: Options) -> None:
     if data.y is not None:
+        if options.cutoff is not None and options.purpose == "training" and not np.ptp(data.y):
+            raise BagwiseError(
+                f"--cutoff {options.cutoff:g} leaves all the labels in column "
+                f"{quoted(data.schema.names('label'))} on one side; choose another, or another "
+                "column with --label."
+            )
         return
     trained = options.trained.schema
     for option, given, saved in (

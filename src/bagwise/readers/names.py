@@ -10,22 +10,30 @@ from bagwise.support.errors import BagwiseError, quoted
 _ID = r"(_?(id|name|no|nr|num|number|idx|index|code|barcode|key))?"
 _INSTANCE = r"(instance|inst|patch|tile|conformer|conformation|conf|segment|row|cell|frame)"
 _ENDPOINT = r"(os|pfs|dfs|rfs|dss|pfi|dfi|efs|surv|survival)"
+_PATIENT = (
+    r"(patient|case|subject|donor|participant|individual|person|proband|mouse|animal)"
+    rf"(_?(submitter|uuid))?{_ID}|(pat|pt|subj)_?(id|no|nr)|mrn|submitter_id"
+)
 _PATTERNS = {
     "bag": rf"bag{_ID}",
     "likely bag": rf"(slide|wsi|molecule|mol|compound|recording|image|document|doc|sample){_ID}"
     r"|orig_ident",
-    "group": r"(.+_)?(patient|case|subject|donor|participant|individual|person|proband|mouse"
-    rf"|animal)(_?(submitter|uuid))?{_ID}|group{_ID}|(pat|pt|subj)_?(id|no|nr)|mrn|submitter_id",
+    "group": rf"(.+_)?({_PATIENT})|group{_ID}",
+    "patient": _PATIENT,
+    "arm": r"(study_|treatment_)?(group|cohort|arm)",
     "label": r"(bag_?|slide_?)?(label|class|target)",
     "likely label": r"labels|y|outcome|response|diagnosis|activ(e|ity)|.+_(label|class)",
-    "potency": r"(.+_)?(p|log)?_?(ic_?50|ec_?50|ac_?50|xc_?50|gi_?50|ki|kd|ch_?embl_value|potency)"
-    r"(_.+)?",
+    "potency": r"(.+_)?(p|log)?_?([ieaxc]c_?50|gi_?50|ki|kd|mic|potency|affinity|inhibition"
+    r"|(ch_?embl|standard)_value)(_.+|[nuµm]_?m)?",
     "survival": rf"{_ENDPOINT}(_?(time|days|months|years|status|event))?|time_to_.+|days_to_.+"
     r"|(vital_)?status|event|died|dead|death|censor(ed|ship)?|follow_?up(_.+)?",
     "duration": r"time|days|months|years|duration",
     "covariate": r"sex|gender|age(_.+)?|race|(.+_)?ethnicity",
-    "site": r"(.+_)?(site|cent(er|re)|hospital|institution|batch|scanner|cohort)"
-    rf"{_ID}|(plate|lab|clinic){_ID}",
+    "finding": r"(.+_)?(histolog\w*|morphology|subtype|icd|tnm|stage|grade|diagnosis)(_.+)?",
+    "site": rf"(.+_)?(hospital|institution|batch|scanner|cohort){_ID}|(plate|lab|clinic){_ID}"
+    r"|((.+_)?(source|collection|clinical|study|medical|recruiting|sequencing|submitting|patient)_)?"
+    rf"(site|cent(er|re)){_ID}",
+    "structure": r"(.+_)?(smiles|inchi|inchi_?key)",
     "kind of instance": r"(.+_)?(cell_?type|cluster|clusters|leiden|louvain|element)(_.+)?",
     "instance label": rf"{_INSTANCE}_?(label|class|target)|inst(ance)?_?y",
     "instance id": rf"{_INSTANCE}_?(id|name|no|number|idx|index)|instance|conformer",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bagwise.bags import BagData
-from bagwise.bags.schema import FEATURE_ROLES, UNUSED_ROLES, Schema
+from bagwise.bags.schema import FEATURE_ROLES, UNUSED_ROLES, Schema, schema_of
 
 NONE = "none"  # in place of a column, to say that there is none
 
@@ -30,7 +30,7 @@ class Trained:
         first = fitted.steps[0][1] if hasattr(fitted, "steps") else fitted
         names = getattr(first, "feature_names_in_", None)
         return cls(
-            schema=getattr(model, "schema_", Schema()),
+            schema=schema_of(model),
             features=None if names is None else list(names),
             width=getattr(first, "n_features_in_", None),
             categories=list(getattr(first, "categories_", ())),
@@ -62,6 +62,7 @@ class Options:
     cutoff: float | None = None
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
+    allow_ungrouped: bool = False
     purpose: Literal["training", "testing", "scoring"] = "training"
     trained: Trained = field(default_factory=Trained)
 
@@ -77,6 +78,13 @@ class Options:
         plain = (*FEATURE_ROLES, *UNUSED_ROLES)
         remembered = [c.name for c in self.trained.schema.columns if c.role not in plain]
         return [*self.role_columns, *remembered, *self.trained.categories]
+
+    @property
+    def matrix(self) -> str:
+        """Where an AnnData holds the features."""
+        if self.layer is not None:
+            return "raw/X" if self.layer == ".raw" else f"layers/{self.layer}"
+        return f"obsm/{self.obsm}" if self.obsm else self.trained.schema.matrix or "X"
 
     @property
     def sheet_paths(self) -> list[Path]:

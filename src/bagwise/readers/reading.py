@@ -11,7 +11,6 @@ from bagwise.bags.schema import TableName
 from bagwise.readers import idle_options
 from bagwise.readers.assembly.bag_data import assemble
 from bagwise.readers.formats import layouts
-from bagwise.readers.formats.annotated import is_annotated
 from bagwise.readers.formats.opening import open_source
 from bagwise.readers.formats.source import Source, Table
 from bagwise.readers.formats.tables import ALL_AS_TEXT, open_table
@@ -49,6 +48,7 @@ def read_bags(
     cutoff: float | None = None,
     missing: Names = None,
     not_missing: Names = None,
+    allow_ungrouped: bool = False,
     for_model: Any = None,
     like: BagData | None = None,
 ) -> BagData:
@@ -80,14 +80,18 @@ def read_bags(
     instance_label, instance_id : str
         Columns that describe instances and are not features.
     layer, obsm : str
-        The matrix of an AnnData that holds the features, in place of `X`.
+        The matrix of an AnnData that holds the features, in place of `X`. The layer ".raw" is its
+        `raw.X`.
     decimal : "." or ","
     task : "classification"
         Take each distinct label as a class, whatever it looks like.
     cutoff : float
         Label a bag 1 if its numeric label is at least this, and 0 otherwise.
     missing, not_missing : lists of words
-        Add these to the words that mean a missing label or value; take these from them.
+        Add these to the words that mean a missing label or value; take these from them. A number,
+        such as −999, applies only to labels.
+    allow_ungrouped : bool
+        Make each bag without a group a group of its own, however many there are.
     for_model : fitted model
         Read the bags for this model to score, by the schema that it saved. No bag is left out, and
         labels are read only if `label` or `labels` is given.
@@ -118,10 +122,11 @@ def read_bags(
         cutoff=cutoff,
         missing=_listed(missing),
         not_missing=_listed(not_missing),
+        allow_ungrouped=allow_ungrouped,
         purpose="scoring" if for_model is not None else "training" if like is None else "testing",
         trained=Trained.of(like if for_model is None else for_model),
     )
-    options = _as_in_training(_with_own_labels(source, options), is_annotated(source))
+    options = _as_in_training(_with_own_labels(source, options))
     idle_options.check_against_source(source, options)
     sheets = _open_sheets(source, options)
     data = read_source(open_source(source, options), sheets, options)
@@ -134,8 +139,9 @@ def read_source(source: Source, sheets: Mapping[TableName, Table], options: Opti
     """The second and third steps, for a source that is open."""
     source, options = with_positions(source, options)
     tables = link_tables(source, sheets, options)
-    idle_options.check_against_tables(tables, options)
-    return assemble(tables, infer_schema(tables, options), options)
+    schema = infer_schema(tables, options)
+    idle_options.check_against_tables(tables, schema, options)
+    return assemble(tables, schema, options)
 
 
 def _name(column: object) -> str | None:
@@ -153,21 +159,23 @@ def _with_own_labels(source: Any, options: Options) -> Options:
     if options.labels is not None or not isinstance(source, str | os.PathLike):
         return options
     makes_bags = options.bag is not None or options.trained.schema.having("part")
-    is_needed = options.asks_for_labels or options.group or (makes_bags and options.groups is None)
+    is_needed = (
+        options.asks_for_labels
+        or options.group
+        or options.site
+        or (makes_bags and options.groups is None)
+    )
     return replace(options, labels=layouts.own_label_table(Path(source))) if is_needed else options
 
 
-def _as_in_training(options: Options, is_annotated: bool) -> Options:
+def _as_in_training(options: Options) -> Options:
     schema = options.trained.schema
-    keeps_matrix = is_annotated and options.layer is None and options.obsm is None
     return replace(
         options,
         task=options.task or schema.task,
         cutoff=schema.cutoff if options.cutoff is None else options.cutoff,
         missing=[*schema.missing, *options.missing],
         not_missing=[*schema.not_missing, *options.not_missing],
-        layer=schema.layer if keeps_matrix else options.layer,
-        obsm=schema.obsm if keeps_matrix else options.obsm,
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bagwise.bags.schema import Column, Schema
+from bagwise.transformers.fill import FillAndEncode
 
 _ROLES = ("bag", "label", "group", "instance id", "instance label", "x coordinate", "y coordinate")
 _FILE = "(file name)"
@@ -13,6 +14,9 @@ def from_format_1(model: Any) -> Any:
 
     Its entry "last" was the number of columns of a table without a header, where that mattered.
     """
+    for step in _steps(model):
+        if isinstance(step, FillAndEncode):
+            step.ignores_case_ = True
     if (roles := vars(model).pop("columns_", None)) is None:
         return model
     columns = [
@@ -26,3 +30,7 @@ def from_format_1(model: Any) -> Any:
     columns += [Column(name, "unused") for name in positions if name not in named]
     model.schema_ = Schema(tuple(columns), has_header=not positions)
     return model
+
+
+def _steps(model: Any) -> list[Any]:
+    return [model, *(inner for _, step in getattr(model, "steps", ()) for inner in _steps(step))]

@@ -17,6 +17,7 @@ _FILE_SUFFIXES = re.compile(
 )
 _PART = re.compile(r"\d+|[^\W\d_]+")
 _SEPARATOR = re.compile(r"(?<=[^\W_])[-_. ](?=[^\W_])")
+_BREAK = re.compile(r"(?<=[^\W\d_])-(?=\d)|(?<=\d)-(?=[^\W\d_])")
 _PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _WHOLE = re.compile(r"^(\d+)\.0$")
 
@@ -37,7 +38,7 @@ def _without_suffix(name: str) -> str:
 def loosely(name: str) -> str:
     """What survives Excel, which drops leading zeros, and R, which turns hyphens into points."""
     plain = _SEPARATOR.sub("-", _WHOLE.sub(r"\1", _without_suffix(name)))
-    return _PADDING.sub("", plain).casefold()
+    return _PADDING.sub("", _BREAK.sub("", plain)).casefold()
 
 
 def _ending(n_parts: int) -> Callable[[str], str]:

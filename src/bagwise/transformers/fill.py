@@ -1,5 +1,6 @@
 """Fill missing values and turn categories into numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ class FillAndEncode(BagsToBags):
     ----------
     means_ : array
     categories_ : dict from a feature's name to its categories
+    ignores_case_ : only in a model of file format 1, whose categories never differ in letter case
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -57,13 +59,14 @@ class FillAndEncode(BagsToBags):
             raise BagwiseError(
                 f"The features {quoted(wrong)} hold text, but held numbers in training."
             )
+        spell = _case_folded if getattr(self, "ignores_case_", False) else spelling_keys
         indicators = [
-            (names.index(name), value)
+            (names.index(name), values)
             for name, categories in self.categories_.items()
-            for value in _values_of(categories, text.get(name.casefold()))
+            for values in _values_of(categories, text.get(name.casefold()), spell)
         ]
         numeric = np.setdiff1d(range(bags.n_features), [names.index(n) for n in self.categories_])
-        encode = _Encode(self.means_, numeric, *np.reshape(indicators, (-1, 2)).T)
+        encode = _Encode(self.means_, numeric, indicators)
         return bags.map(encode, list(self.get_feature_names_out()) if names else None)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -83,24 +86,30 @@ def _totals_and_counts(chunk: Chunk) -> Array:
     return np.array([totals, rows.shape[0] - np.bincount(rows.indices[~known], minlength=width)])
 
 
-def _values_of(categories: list[str], levels: list[str] | None) -> list[float]:
-    """What stands for each training category in these bags; NaN if nothing does."""
+def _case_folded(texts: list[str]) -> list[str]:
+    return [text.casefold() for text in texts]
+
+
+def _values_of(
+    categories: list[str], levels: list[str] | None, spell: Callable[[list[str]], list[str]]
+) -> list[list[float]]:
+    """What stands for each training category in these bags."""
     if levels is None:  # this time the column held only categories that look like numbers
-        return list(pd.to_numeric(categories, errors="coerce"))
-    keys = spelling_keys([*levels, *categories])
-    respelled = {keys[code]: code for code, level in enumerate(levels) if level not in categories}
-    return [
-        levels.index(category) if category in levels else respelled.get(key, np.nan)
-        for category, key in zip(categories, keys[len(levels) :], strict=True)
+        return [[number] for number in pd.to_numeric(categories, errors="coerce")]
+    keys = spell([*categories, *levels])
+    respelled = dict(zip(keys, categories, strict=False))
+    meant = [
+        level if level in categories else respelled.get(key)
+        for level, key in zip(levels, keys[len(categories) :], strict=True)
     ]
+    return [[code for code, own in enumerate(meant) if own == category] for category in categories]
 
 
 @dataclass(frozen=True)
 class _Encode:
     means: Array
     numeric: Array
-    indicator_columns: Array
-    indicator_values: Array
+    indicators: list[tuple[int, list[float]]]  # a column, and the values there that give a 1
 
     def __call__(self, rows: Matrix) -> Matrix:
         if sparse.issparse(rows):
@@ -111,5 +120,5 @@ class _Encode:
         filled = np.where(missing, self.means.astype(rows.dtype), rows) if missing.any() else rows
         if len(self.numeric) == rows.shape[1]:
             return filled
-        indicators = rows[:, self.indicator_columns.astype(int)] == self.indicator_values
-        return np.hstack([filled[:, self.numeric], indicators], dtype=rows.dtype)
+        flags = [np.isin(rows[:, [column]], values) for column, values in self.indicators]
+        return np.hstack([filled[:, self.numeric], *flags], dtype=rows.dtype)

@@ -20,6 +20,8 @@ from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.support.ids import loosely, match_ids
 
+_MOST_UNGROUPED = 0.1
+
 
 def assemble(tables: Tables, schema: Schema, options: Options) -> BagData:
     return _Assembly(tables, schema, options).bag_data()
@@ -64,6 +66,7 @@ class _Assembly:
             extras=self._extras(),
             categories=features.categories,
         )
+        bags.origin = self.schema.origin
         labels = self._fields("label") if options.asks_for_labels else []
         reading = Reading(
             self.source.format,
@@ -76,7 +79,22 @@ class _Assembly:
             n_missing_values=features.n_missing,
         )
         data = BagData(bags, None, self._instance_y(bags), None, None, reading, self._annotations())
-        return self._labelled(data, labels) if labels else data
+        data = self._labelled(data, labels) if labels else data
+        self._refuse_many_ungrouped(data)
+        return data
+
+    def _refuse_many_ungrouped(self, data: BagData) -> None:
+        """As when a patient is written once, in a cell that was merged over all the slides."""
+        ungrouped, options = data.reading.ungrouped_bags, self.options
+        is_allowed = options.allow_ungrouped or options.purpose != "training"
+        for column in self.schema.having("group"):
+            are_many = len(ungrouped) > max(2, _MOST_UNGROUPED * len(data.bags))
+            if are_many and not is_allowed and column.table != "names":
+                raise BagwiseError(
+                    f"{len(ungrouped):,} bags have no value in the column of groups, "
+                    f"{column.name!r}: {quoted(ungrouped)}; fill it in, or say --allow-ungrouped "
+                    "if each is independent of all others."
+                )
 
     def _groups(self) -> tuple[Array | None, list[str]]:
         """A bag without a group is a group of its own. `P01` and `p1` are kept together."""

@@ -31,8 +31,9 @@ _EXHAUSTIVE = [
 _BETWEEN = {"neutral", "intermediate", "moderate", "weak", "low", "mixed", "partial", "maybe"}
 _HEDGE = re.compile(
     r"equivocal|inconclusive|ambiguous|uncertain|unclear|unsure|discordant|failed|excluded|invalid"
-    r"|\[.*\]|\W{2,}"
+    r"|n[det]|qns|-9|-?99+|\[.*\]"
 )
+_FEW_CODES = 8  # numbered classes, among which 99 is not one
 
 
 def to_y(fields: Sequence[Field], schema: Schema, in_training: bool) -> tuple[Array, Array]:
@@ -83,21 +84,24 @@ def _flags(labels: Array, name: str) -> Array:
 
 
 def _refuse_doubtful_classes(labels: Array, field: Field) -> None:
-    if labels.dtype.kind != "O":
-        return
     classes = [str(label) for label in pd.unique(labels)]
-    folded = Counter(label.casefold() for label in classes)
-    if alike := [label for label in classes if folded[label.casefold()] > 1]:
+    if labels.dtype.kind in "iuf" and (len(classes) > _FEW_CODES or are_measurements(labels)):
+        return
+    plain = Counter(map(_plainly, classes))
+    if alike := [label for label in classes if plain[_plainly(label)] > 1]:
         raise BagwiseError(
-            f"The labels {quoted(alike)} differ only in letter case; spell them alike, or say "
-            "--task classification if each is a class."
+            f"The labels {quoted(alike)} differ only in letter case or spacing; spell them alike, "
+            "or say --task classification if each is a class."
         )
+    folded = {label.casefold() for label in classes}
     vouched_for = {word.casefold() for word in field.blanks.restored}
-    pair = next((pair for pair in _EXHAUSTIVE if pair < set(folded)), None)
+    pair = next((pair for pair in _EXHAUSTIVE if pair < folded), None)
 
     def is_doubtful(word: str) -> bool:
         is_third = pair is not None and word not in pair | _BETWEEN and not word[0].isdigit()
-        return word not in vouched_for and (is_third or bool(_HEDGE.fullmatch(word)))
+        is_third = is_third and labels.dtype.kind == "O"
+        is_dash = word == "-" and "+" not in folded
+        return word not in vouched_for and (is_third or is_dash or bool(_HEDGE.fullmatch(word)))
 
     if len(classes) > 2 and (
         extra := [label for label in classes if is_doubtful(label.casefold())]
@@ -106,6 +110,10 @@ def _refuse_doubtful_classes(labels: Array, field: Field) -> None:
             f"The labels {quoted(extra)} could be classes or mean that there is no label; leave "
             f"them out with --missing {extra[0]!r}, or keep them with --task classification."
         )
+
+
+def _plainly(label: str) -> str:
+    return re.sub(r"(?<=[^\W\d])[-_ ]+(?=\w)", "", label).casefold()
 
 
 def words_for_no_label(fields: Sequence[Field]) -> dict[str, int]:

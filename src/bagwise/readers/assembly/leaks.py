@@ -41,7 +41,7 @@ def check_for_leaks(bags: Bags, y: Array, features: Sequence[Column]) -> None:
         left = [column for column, *_ in _telling(bags[few], codes[few], suspects, unordered)]
         for column, log_chance, steady in _telling(bags, codes, left, unordered):
             if log_chance < limit:
-                raise BagwiseError(_describe(names[column], steady))
+                raise BagwiseError(_describe(names[column], steady, column in unordered))
 
 
 def _refuse_potencies(bags: Bags, columns: list[int], names: Sequence[str]) -> None:
@@ -57,9 +57,11 @@ def _refuse_potencies(bags: Bags, columns: list[int], names: Sequence[str]) -> N
             )
 
 
-def _describe(name: str, steady: bool) -> str:
+def _describe(name: str, steady: bool, has_categories: bool) -> str:
     what = "is constant within every bag" if steady else "looks like labels of instances"
     remedy = "--ignore" if steady else "--instance-label"
+    if steady and has_categories:
+        remedy = f"--group {name!r} if it names patients and otherwise {remedy}"
     return (
         f"Column {name!r} {what} and by itself gives the label away; take it out of the features "
         f"with {remedy} {name!r}, or use --keep {name!r} if it is known before the label is."

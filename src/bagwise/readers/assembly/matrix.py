@@ -39,26 +39,23 @@ def from_columns(
     names = list(trained.features or ()) if is_known else names
     numeric = {c.name: tables.field(c).cells for c in columns if c.role == "feature"}
     decimal = tables.decimal or decimal_mark(numeric)
-    cells, categories = {}, {}
+    cells, categories, blanks = {}, {}, tables.blanks.of_features
     for name, column in zip(names, columns, strict=True):
         field = tables.field(column)
         if column.role == "feature":
-            cells[name] = to_numbers(field.cells, field.name, decimal, tables.blanks)
+            cells[name] = to_numbers(field.cells, field.name, decimal, blanks)
         else:
             exact = field.name in field.link.table.categorical
-            coded = to_categories(field.cells, tables.blanks, exact)
+            coded = to_categories(field.cells, blanks, exact)
             categories[name] = coded.levels.tolist()
             cells[name] = pa.array(coded.codes.astype(np.float32), mask=coded.codes < 0)
-    is_number = np.array([column.role == "feature" for column in columns])
-    matrix, n_missing = _to_matrix(cells, order, tables.blanks.numbers, is_number)
+    matrix, n_missing = _to_matrix(cells, order)
     # Without names, a model takes the features of any later table by their positions.
     is_named = schema.has_header or is_known or categories
     return Features(matrix, names if is_named else None, categories, n_missing)
 
 
-def _to_matrix(
-    columns: Mapping[str, Cells], order: Array | slice, markers: list[float], is_number: Array
-) -> tuple[Array, int]:
+def _to_matrix(columns: Mapping[str, Cells], order: Array | slice) -> tuple[Array, int]:
     table = pa.table(dict(columns))
     narrow = all(kind == pa.float32() for kind in table.schema.types)
     matrix = np.empty(table.shape, np.float32 if narrow else np.float64)
@@ -68,8 +65,6 @@ def _to_matrix(
         start, batch = tile
         values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
         missing = ~np.isfinite(values)
-        if markers:
-            missing |= np.isin(values, markers) & is_number
         n_missing = np.count_nonzero(missing)
         rows = slice(start, start + len(batch))
         filled = np.where(missing, np.nan, values) if n_missing else values

@@ -24,16 +24,16 @@ def is_annotated(source: Any) -> bool:
     return "anndata" in sys.modules and isinstance(source, sys.modules["anndata"].AnnData)
 
 
-def read_annotated(source: Any, layer: str | None, obsm: str | None) -> Source:
-    """Of a file, only `obs`, `var` and the chosen matrix are loaded."""
-    if layer is not None and obsm is not None:
-        raise BagwiseError("The features are in a layer or in obsm; give --layer or --obsm.")
+def read_annotated(source: Any, wanted: str) -> Source:
+    """`wanted` is a matrix such as "X" or "obsm/X_pca". Of a file, no other is loaded."""
     if not isinstance(source, str | PathLike):
-        names = _matrix_names(source.X is not None, source.layers, source.obsm)
-        group, _, key = (chosen := _choose(names, layer, obsm)).partition("/")
-        matrix = getattr(source, group)[key] if key else source.X
+        has_x, has_raw = source.X is not None, source.raw is not None
+        names = _checked_names(wanted, has_x, has_raw, source.layers, source.obsm)
+        group, _, key = wanted.partition("/")
+        owner = source.raw if group == "raw" else source
+        matrix = owner.X if group in ("X", "raw") else getattr(source, group)[key]
         matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
-        return _source(source.obs, source.var_names, matrix, chosen, names)
+        return _source(source.obs, owner.var_names, matrix, wanted, names)
     try:
         from anndata.io import read_elem
     except ImportError as error:
@@ -41,24 +41,21 @@ def read_annotated(source: Any, layer: str | None, obsm: str | None) -> Source:
             "An .h5ad file needs anndata; install Bagwise with its extra 'anndata'."
         ) from error
     with reading(Path(source)), open_hdf5(Path(source)) as file:
-        names = _matrix_names("X" in file, file.get("layers", ()), file.get("obsm", ()))
-        chosen = _choose(names, layer, obsm)
-        obs, var, matrix = (read_elem(file[name]) for name in ("obs", "var", chosen))
-        return _source(obs, var.index, matrix, chosen, names)
+        layers, obsm = file.get("layers", ()), file.get("obsm", ())
+        names = _checked_names(wanted, "X" in file, "raw/X" in file, layers, obsm)
+        genes = "raw/var" if wanted == "raw/X" else "var"
+        obs, var, matrix = (read_elem(file[name]) for name in ("obs", genes, wanted))
+        return _source(obs, var.index, matrix, wanted, names)
 
 
-def _matrix_names(has_x: bool, layers: Any, obsm: Any) -> list[str]:
-    named = [f"layers/{name}" for name in layers if name is not None]
-    return ["X"] * has_x + named + [f"obsm/{name}" for name in obsm]
-
-
-def _choose(names: list[str], layer: str | None, obsm: str | None) -> str:
-    wanted = f"layers/{layer}" if layer else f"obsm/{obsm}" if obsm else "X"
+def _checked_names(wanted: str, has_x: bool, has_raw: bool, layers: Any, obsm: Any) -> list[str]:
+    names = ["X"] * has_x + [f"layers/{name}" for name in layers if name is not None]
+    names += ["raw/X"] * has_raw + [f"obsm/{name}" for name in obsm]
     if wanted not in names:
         raise BagwiseError(
             f"The AnnData has no {wanted}; choose with --layer or --obsm from {quoted(names, 12)}."
         )
-    return wanted
+    return names
 
 
 def _source(obs: pd.DataFrame, genes: pd.Index, matrix: Any, name: str, names: list[str]) -> Source:
@@ -83,6 +80,7 @@ def _source(obs: pd.DataFrame, genes: pd.Index, matrix: Any, name: str, names: l
         {index: "instance id"},
         matrix,
         list(features),
+        matrix_name=name,
         extras={"obs_position": np.arange(len(obs))},
         unused=dict.fromkeys(others, f"the features are {name}; see --layer and --obsm"),
     )

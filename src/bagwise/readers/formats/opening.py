@@ -21,7 +21,7 @@ from bagwise.support.errors import BagwiseError
 
 def open_source(source: Any, options: Options) -> Source:
     if is_annotated(source):
-        return read_annotated(source, options.layer, options.obsm)
+        return read_annotated(source, options.matrix)
     if not isinstance(source, str | os.PathLike):
         return Source("data frame", open_table(source))
     path = Path(source)

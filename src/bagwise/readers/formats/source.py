@@ -57,6 +57,7 @@ class Source:
     folder: str | None = None  # the column of their subfolders, if these differ
     empty: Sequence[str] = ()  # the files without instances
     unused: Mapping[str, str] = field(default_factory=dict)  # files and arrays, with the reason
+    matrix_name: str | None = None
     encoder: str | None = None
     patch_size: str | None = None
 

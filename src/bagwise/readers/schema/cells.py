@@ -36,7 +36,7 @@ _NO_ANSWER = (
     r"|done|known|tested|determined|specified|collected|recorded|measured|given|stated)|unknown|unk"
     r"|missing|pending|undetermined|indeterminate|unspecified|unavailable|untested|unlabell?ed"
     r"|no[ _]data|tbd|n\.?/?a\.?|n[./]d\.?|nan|null|discrepancy)[\])>]?"
-    r"|'?(--+|[–—.]|\?+)|#(n/a|value!|ref!|div/0!|num!|name\?|null!))"
+    r"|'?(--+|[–—.]|\?+)|[\"〃]|ditto|#(n/a|value!|ref!|div/0!|num!|name\?|null!))"
 )
 
 
@@ -50,6 +50,11 @@ class Blanks(NamedTuple):
     def numbers(self) -> list[float]:
         """Those of the added words that are numbers, such as −999."""
         return [float(word) for word in self.added if re.fullmatch(NUMBER, word)]
+
+    @property
+    def of_features(self) -> "Blanks":
+        """A code such as −1 for no label may be a real charge."""
+        return self._replace(added=[word for word in self.added if not re.fullmatch(NUMBER, word)])
 
     def among(self, texts: Array, of_answers: bool = False, exact: bool = False) -> Array:
         """Which texts are blank. Answers have more such words, and `exact` levels none."""
@@ -147,8 +152,7 @@ def to_numbers(column: Cells, name: str, decimal: str, blanks: Blanks = _USUAL) 
     if (row := pc.index(_matching(cells, valid), False).as_py()) >= 0:
         raise BagwiseError(
             f"Column {name!r} holds numbers, but its data row {row + 1:,} has "
-            f"{written[row].as_py()[:40]!r}; correct that cell, name its text with --missing, "
-            "or --ignore the column."
+            f"{written[row].as_py()[:40]!r}; correct that cell, or name its text with --missing."
         )
     return pc.cast(pc.cast(cells, pa.bool_()) if valid == _BOOLEAN else cells, pa.float64())
 

@@ -111,7 +111,8 @@ class Field:
 
     @cached_property
     def labels(self) -> Coded:
-        return self.per_bag(self.row_labels, "labels")
+        advice = "correct one, or choose another column with --label or other bags with --bag"
+        return self.per_bag(self.row_labels, "labels", advice)
 
     @cached_property
     def steady(self) -> Coded | None:

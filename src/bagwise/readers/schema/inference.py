@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bagwise.bags.schema import Column, Role, Schema, TableName
+from bagwise.bags.schema import Column, Role, Schema, TableName, check_origin
 from bagwise.readers.names import expand, says
 from bagwise.readers.options import NONE, Options
 from bagwise.readers.schema.cells import has_fractions
 from bagwise.readers.schema.feature_choice import ASKED, TRAINED, FeatureChoice
 from bagwise.readers.schema.fields import Field, Tables, only
-from bagwise.readers.schema.group_choice import find_group, names_bags, refuse_crossing_patients
+from bagwise.readers.schema.group_choice import GroupChoice, names_bags
 from bagwise.readers.schema.label_choice import find_label
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
@@ -18,17 +18,14 @@ from bagwise.support.errors import BagwiseError, quoted
 _NAMED = "by its name"
 _ANYWHERE: tuple[TableName, ...] = ("groups", "data", "labels", "names")
 _LABELS_FIRST: tuple[TableName, ...] = ("labels", "data", "groups")
+_MAY_BE_GROUPS: tuple[Role, ...] = ("key", "site", "fold", "instance id")
 _DATA: tuple[TableName, ...] = ("data",)
 
 
 def infer_schema(tables: Tables, options: Options) -> Schema:
     source = tables.source
     trained = options.trained.schema
-    if source.encoder and trained.encoder not in (None, source.encoder):
-        raise BagwiseError(
-            f"These features come from the encoder {source.encoder!r}, but those in training came "
-            f"from {trained.encoder!r}; extract them with the same one."
-        )
+    check_origin(trained.origin, source.matrix_name or source.encoder)
     return Schema(
         columns=_Inference(tables, options).columns(),
         has_header=source.table.has_header,
@@ -37,8 +34,7 @@ def infer_schema(tables: Tables, options: Options) -> Schema:
         positive=trained.positive,
         missing=tuple(options.missing),
         not_missing=tuple(options.not_missing),
-        layer=options.layer,
-        obsm=options.obsm,
+        matrix=source.matrix_name,
         encoder=source.encoder,
         patch_size=source.patch_size,
     )
@@ -61,6 +57,7 @@ class _Inference:
         self._as_declared()
         self._by_name()
         self._label()
+        self._sites()
         self._group()
         return (*self.given, *self._the_rest())
 
@@ -183,17 +180,18 @@ class _Inference:
             x, y = sorted(axes, key=lambda field: "x" not in field.name.lower())
             self._give("x coordinate", [x], _NAMED)
             self._give("y coordinate", [y], _NAMED)
+
+    def _sites(self) -> None:
         if self.features.are_all_left(self._left("data")):
             return
         free = [f for f in self._free("data", "labels", "groups") if f.says("site", "split")]
         free = [field for field in free if not has_fractions(field.cells)]
+        self._give("unused", [field for field in free if field.says("split")], "folds")
         sites = [field for field in free if field.says("site")]
         if "site" not in self.settled:
             self._give("site", sites, _NAMED)
         elif self.options.site != NONE:
             self._give("unused", sites, "like a site")
-        folds = [field for field in free if field.says("split")]
-        self._give("unused", folds, "folds")
 
     def _label(self) -> None:
         options = self.options
@@ -229,7 +227,7 @@ class _Inference:
         if found := find_label(free, self.options.cutoff):
             self._take_label(*found)
             return True
-        has_groups = any(f.says("group", "id") for f in free) or any(
+        has_groups = any(f.says("group", "id", "site", "split") for f in free) or any(
             column.table == "labels" and column.role != "key" for column in self.given
         )
         if len(free) == 1 and not has_groups:
@@ -256,17 +254,20 @@ class _Inference:
 
     def _group(self) -> None:
         tables, options = self.tables, self.options
-        keys = [field for field in self._having("key") if field not in self._having("bag")]
-        free = [*self._free("groups"), *self._free("data"), *keys, *self._free("labels", "names")]
-        if "group" in self.settled:
-            if options.purpose == "training":
-                refuse_crossing_patients(self._having("group"), free)
-            return
+        bag, source = tables.fields[tables.bag], tables.source
+        # A column may be the group beside being a key or a site.
+        busy = [field for role in _MAY_BE_GROUPS for field in self._having(role) if field != bag]
+        busy = [field for field in busy if field.steady is not None]
+        free = [*self._free("groups", "data"), *busy, *self._free("labels", "names")]
         if options.purpose == "scoring" and options.groups is None:
             return
-        places = (tables.source.file, tables.source.folder)
-        if found := find_group(free, tables.fields[tables.bag], places, self._labels()):
-            self._give("group", [found[0]], found[1])
+        labels = None if options.purpose == "scoring" else self._labels()
+        choice = GroupChoice(free, bag, (source.file, source.folder), labels)
+        if "group" in self.settled:
+            for chosen in self._having("group") if options.purpose == "training" else ():
+                choice.check(chosen)
+        elif found := choice.find():
+            self._give("group", [found.field], found.reason)
         elif options.groups is not None and tables.bag[0] != "groups":
             others = self._free("groups")
             if len(others) != 1:

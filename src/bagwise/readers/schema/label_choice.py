@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bagwise.readers.schema.cells import has_fractions, holds_dates
 from bagwise.readers.schema.fields import Field, only
 
-_MAX_CLASSES = 20
+_MAX_CLASSES, _MAX_ARMS = 20, 4
 _OTHER_ROLES = ("id", "counter", "text", "split", "group", "likely bag", "covariate", "site")
 _OUTCOMES = ("label", "likely label", "potency", "survival", "duration")
 
@@ -21,14 +21,20 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
     candidates = [
         field
         for field in free
-        if field.says(*_OUTCOMES) or not (must_say_so or field.says(*_OTHER_ROLES))
+        if field.says(*_OUTCOMES)
+        or _names_arms(field)
+        or not (must_say_so or field.says(*_OTHER_ROLES))
         if _could_be_labels(field, cutoff)
     ]
     outcomes = [field for field in candidates if field.says(*_OUTCOMES)]
     if named := [field for field in free if field.says("label")]:
         # To a chemist, a target is a protein and a class a kind of compound.
         is_plain = all("label" in field.name.casefold() for field in named)
-        rivals = [] if is_plain else [field for field in outcomes if field.says("potency")]
+        rivals = (
+            []
+            if is_plain
+            else [field for field in outcomes if field not in named and not field.says("duration")]
+        )
         candidates, reason = named + rivals, "by its name"
     elif _outcome_among_measurements(candidates, outcomes):
         candidates, reason = outcomes, "by its name"
@@ -38,6 +44,11 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
             return None
     name = only([field.name for field in candidates], "label", "--label")
     return None if name is None else (by_name[name], reason)
+
+
+def _names_arms(field: Field) -> bool:
+    """A `group` or `cohort` of a few words, such as COVID and healthy, may be the label."""
+    return field.says("arm") and not field.holds_numbers and 2 <= field.n_levels <= _MAX_ARMS
 
 
 def _could_be_labels(field: Field, cutoff: float | None) -> bool:
