@@ -53,7 +53,10 @@ def given_folds(source: Any, data: BagData, column: str | None = None) -> GivenF
         columns = dict(_from_annotations(source, data))
     else:
         columns = {}
-        for title, table in open_splits(source).items():
+        tables, passed_over = open_splits(source)
+        if passed_over:
+            notes.append(f"Not used from the folder of folds: {quoted(passed_over)}.")
+        for title, table in tables.items():
             found = find_folds(table, [column] if column else [])
             link, parts = _link(found, data)
             for name in found.columns:
@@ -103,8 +106,8 @@ def _link(found: FoldTable, data: BagData) -> tuple[Link, Grouping]:
         files = pd.Series(bags.extras["file"]).drop_duplicates()
         owners, ids = bags.bag_of(files.index), files.to_numpy(object)
         sides["bag"] = Coded(owners, bags.ids)
-    elif bags.groups is not None:
-        sides["group"] = Coded.of(bags.groups)
+    if bags.groups is not None:
+        sides["group"] = Coded.of(bags.groups).take(owners)
     if data.annotations is not None:
         for name in filter(lambda name: says(name, "group"), data.annotations):
             sides[name] = Coded.of(data.annotations[name].to_numpy()).take(owners)
@@ -116,18 +119,31 @@ def _link(found: FoldTable, data: BagData) -> tuple[Link, Grouping]:
 def _per_bag(link: Link, parts: Grouping, name: str) -> Array:
     words = to_ids(link.table.cells[name])
     sides = np.array([side_named(word) or word for word in words.levels], object)
-    if "test" in sides:
-        words = Coded.of(sides).take(words.codes)
-        # Some splits list their test bags for validation too.
-        tested = link.rows.owners[words.values() == "test"]
-        words = words.where((words.values() != "val") | ~np.isin(link.rows.owners, tested))
+    if "test" not in sides:
+        return _one_each(link, parts, words, name)
+    words = Coded.of(sides).take(words.codes)
+    # Some splits list their test bags for validation too, and validation bags for training.
+    tested = link.rows.owners[words.values() == "test"]
+    is_val = words.values() == "val"
+    validation = words.where(is_val & ~np.isin(link.rows.owners, tested))
+    in_validation = _one_each(link, parts, validation, name) == "val"
+    others = _one_each(link, parts, words.where(~is_val), name)
+    if (both := in_validation & (others == "test")).any():
+        raise _in_two_folds(name, parts.ids[both][0], ["val", "test"])
+    return np.where(in_validation & pd.isna(others), "val", others)
+
+
+def _one_each(link: Link, parts: Grouping, words: Coded, name: str) -> Array:
     try:
         return parts.one_each(link.per_part(words)).values()
     except TwoValuesError as clash:
-        bag, both = clash.args
-        raise BagwiseError(
-            f"In {name!r}, {quoted([bag])} has two folds, {quoted(both)}; list it in only one."
-        ) from None
+        raise _in_two_folds(name, *clash.args) from None
+
+
+def _in_two_folds(name: str, bag: Any, both: Any) -> BagwiseError:
+    return BagwiseError(
+        f"In {name!r}, {quoted([bag])} has two folds, {quoted(both)}; list it in only one."
+    )
 
 
 def _left_out(link: Link, others: Sequence[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bagwise.readers.names import in_words, side_named
+from bagwise.readers.names import in_words, says, side_named
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -83,10 +83,11 @@ def _add_split(folds: GivenFolds, name: str, sides: Array) -> str | None:
 def _add_folds(folds: GivenFolds, name: str, words: Array, unused: Array, is_alone: bool) -> None:
     codes, levels = pd.factorize(pd.Series(words).mask(unused).convert_dtypes(), sort=True)
     are_flags = {str(level).casefold() for level in levels} <= {"true", "false", "yes", "no"}
-    if are_flags or (not is_alone and set(map(str, levels)) <= {"0", "1", "2"}):
+    may_be_sides = not is_alone or (says(name, "split") and "fold" not in name.casefold())
+    if are_flags or (may_be_sides and set(map(str, levels)) <= {"0", "1", "2"}):
         raise BagwiseError(
             f"The folds in {name!r} are {quoted(levels)}, which does not say which bags are the "
-            "test; write 'train' and 'test' in their place."
+            "test; write 'train' and 'test' in their place, or call the one column 'fold'."
         )
     for code, level in enumerate(levels.tolist()):
         folds.add(level, (codes != code) & ~unused, codes == code)

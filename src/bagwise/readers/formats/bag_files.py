@@ -3,7 +3,7 @@
 import math
 import struct
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,10 @@ _ZIP_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the two fields
 _Fields = tuple[Path, tuple[int, int], str, Any, np.dtype[Any]]  # of a `StoredMatrix`
 
 
+class _NoMatrixError(BagwiseError):
+    """An array of another kind or shape."""
+
+
 @dataclass(frozen=True)
 class BagFile:
     features: StoredMatrix  # still unread
@@ -42,7 +46,8 @@ class BagFile:
     unused: list[str] = field(default_factory=list)  # the names of its other arrays
 
 
-def open_bag_file(path: Path) -> BagFile:
+def open_bag_file(path: Path, wanted: Sequence[str] = _FEATURES) -> BagFile:
+    """`wanted` are the names that its main array may have."""
     with reading(path):
         path, suffix = path.resolve(), path.suffix.lower()
         if suffix == ".npy":
@@ -51,38 +56,57 @@ def open_bag_file(path: Path) -> BagFile:
         if suffix == ".npz":
             with zipfile.ZipFile(path) as archive:
                 names = [name.removesuffix(".npy") for name in archive.namelist()]
-                return _sorted_out(names, partial(_zipped, path, archive))
+                return _sorted_out(names, wanted, partial(_zipped, path, archive))
         if suffix in (".pt", ".pth"):
-            tensors = stored.load_tensors(path)
-            return _sorted_out(list(tensors), partial(_tensor, path, tensors))
+            tensors, others = stored.load_tensors(path)
+            found = _sorted_out(list(tensors), wanted, partial(_tensor, path, tensors))
+            return replace(found, unused=[*found.unused, *others])
         with stored.open_hdf5(path) as file:
-            found = _sorted_out(list(file), partial(_hdf5, path, file))
+            found = _sorted_out(list(file), wanted, partial(_hdf5, path, file))
             holders = [found.features.key, "coords", "coords_patching"]
             attributes = [file.attrs, *(file[name].attrs for name in holders if name in file)]
             return replace(found, attributes={k: own[k] for own in attributes for k in own})
 
 
-def _sorted_out(names: list[str], describe: Callable[[str], StoredMatrix]) -> BagFile:
-    keys = [name for name in _FEATURES if name in names]
+def _sorted_out(
+    names: list[str], wanted: Sequence[str], describe: Callable[[str], StoredMatrix]
+) -> BagFile:
+    keys = [name for name in wanted if name in names]
     if len(keys := keys or [name for name in names if name not in _COMPANIONS]) != 1:
+        advice = "name the folder of extracted features" if names == ["coords"] else "save it so"
         raise BagwiseError(
-            f"it needs one array named 'features', but has {quoted(names) or 'none'}."
+            f"it needs one array named {wanted[0]!r}, but has {quoted(names) or 'none'}; "
+            f"{advice}, or move this file away."
         )
     features = describe(keys[0])
     if not features.shape[0]:
         return BagFile(features)
-    companions = {_COMPANIONS[name]: describe(name)[:] for name in names if name in _COMPANIONS}
-    return BagFile(features, companions, {}, [n for n in names if n not in [*keys, *_COMPANIONS]])
+    others, found = [name for name in names if name not in keys], {}
+    for name in filter(_COMPANIONS.__contains__, others):
+        try:
+            found[name] = describe(name)[:]
+        except _NoMatrixError:
+            if name == "coords":  # a label may be in words, and is then only passed over
+                raise
+    companions = {_COMPANIONS[name]: values for name, values in found.items()}
+    return BagFile(features, companions, {}, [name for name in others if name not in found])
 
 
 def _checked(path: Path, key: str, shape: Any, dtype: Any, room: float) -> _Fields:
     """`room` is the most bytes that the file can hold for it."""
-    if shape is None or dtype.kind not in "fiub" or shape[:-2] not in ((), (1,)):
-        raise BagwiseError(f"it holds {dtype} of shape {shape}, not a 2-D matrix of numbers.")
+    if shape is None or dtype.kind not in "fiub" or (as_matrix := _as_matrix(shape)) is None:
+        raise _NoMatrixError(f"it holds {dtype} of shape {shape}, not a 2-D matrix of numbers.")
     if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize > room:
         raise BagwiseError(f"it declares a matrix of shape {shape}, more than the file holds.")
-    as_matrix = (0, 0) if 0 in shape else (1, 1, *shape)[-2:]
     return path, stored.version_of(path), key, as_matrix, np.dtype(dtype.str)
+
+
+def _as_matrix(shape: tuple[int, ...]) -> tuple[int, int] | None:
+    """Less the axes of one that batches and pooling leave: (1, N, D), (N, 1, D), (N, D, 1, 1)."""
+    if 0 in shape:
+        return 0, 0
+    *rows, width = shape[:2] if shape[2:] == (1, 1) else shape or (1,)
+    return (math.prod(rows), width) if len(rows) < 2 or (len(rows) == 2 and 1 in rows) else None
 
 
 def _npy_header(file: IO[bytes]) -> Any:

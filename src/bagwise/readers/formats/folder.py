@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ import pyarrow as pa
 from bagwise.bags.schema import Role
 from bagwise.bags.sources import PieceSource
 from bagwise.readers.formats.bag_files import BagFile, open_bag_file
-from bagwise.readers.formats.failures import EmptyTableError
+from bagwise.readers.formats.failures import EmptyTableError, UnreadableError
 from bagwise.readers.formats.layouts import Layout, stem
 from bagwise.readers.formats.provenance import provenance
 from bagwise.readers.formats.source import Source, Table, whole_if_possible
@@ -38,7 +37,9 @@ def _places(paths: Sequence[Path]) -> dict[str, Array]:
     top = os.path.commonpath([path.parent for path in paths])
     folders = [path.parent.relative_to(top).parts for path in paths]
     ids = [stem(path) for path in paths]
-    if len(set(ids)) < len(ids):
+    if len(set(ids)) == 1 < len(set(folders)) and all(folders):  # as in s1/features.h5
+        ids, folders = ["/".join(parts) for parts in folders], [parts[:-1] for parts in folders]
+    elif len(set(ids)) < len(ids):
         ids = ["/".join([*parts, name]) for parts, name in zip(folders, ids, strict=True)]
     if twice := [name for name, n in Counter(ids).items() if n > 1]:
         raise BagwiseError(
@@ -48,6 +49,10 @@ def _places(paths: Sequence[Path]) -> dict[str, Array]:
     columns: dict[str, Any] = {"file": ids}
     if any(folders):
         columns["folder"] = ["/".join(parts) or None for parts in folders]
+    if (depth := max(map(len, folders))) > 1:  # any of the levels may be the patient
+        for level in range(depth):
+            names = ["".join(parts[level : level + 1]) or None for parts in folders]
+            columns[f"folder_{level + 1}_name"] = names
     return {name: np.array(values, object) for name, values in columns.items()}
 
 
@@ -68,7 +73,7 @@ def _read_binary(layout: Layout) -> Source:
     kept, columns, empty = _set_aside_empty(
         _places(layout.files), (file.features.shape[0] for file in files)
     )
-    files, paths = [files[i] for i in kept], [layout.files[i] for i in kept]
+    files, paths = _with_labels_sorted([files[i] for i in kept]), [layout.files[i] for i in kept]
     origins = [provenance(path, file.attributes) for path, file in zip(paths, files, strict=True)]
     _agreed(paths, [file.features.shape[1] for file in files], "{:,} features")
     encoder = _agreed(paths, [origin.encoder for origin in origins], "the encoder {!r}")
@@ -105,16 +110,18 @@ def _read_binary(layout: Layout) -> Source:
 
 
 def _open(path: Path, layout: Layout) -> BagFile:
-    """With its companions from other files, and each companion with one row an instance."""
+    """With its companions from other files, and each but the label with one row an instance."""
     file = open_bag_file(path)
     if not (n_rows := file.features.shape[0]):
         return file
-    beside = {kind: open_bag_file(own).features[:] for kind, own in layout.companions[path].items()}
+    others = dict(layout.companions[path])
+    if patches := others.pop("patches", None):
+        file = _with_patches(file, patches)
+    beside = {kind: open_bag_file(own).features[:] for kind, own in others.items()}
     companions, unused = {}, list(file.unused)
     for kind, values in {**beside, **file.companions}.items():
-        kind = "instance labels" if kind == "label" and 1 < values.size == n_rows else kind
         values = values if kind == "coords" else values.reshape(-1, 1)
-        if len(values) == (1 if kind == "label" else n_rows) and values.shape[1] <= _MAX_AXES:
+        if kind == "label" or (len(values) == n_rows and values.shape[1] <= _MAX_AXES):
             companions[kind] = values
         elif kind != "coords" or n_rows == 1:  # a slide's one vector keeps its patches' coords
             unused.append(kind)
@@ -123,6 +130,40 @@ def _open(path: Path, layout: Layout) -> BagFile:
                 f"{path} has {n_rows:,} instances but coords of shape {values.shape}."
             )
     return replace(file, companions=companions, unused=unused)
+
+
+def _with_labels_sorted(files: list[BagFile]) -> list[BagFile]:
+    """Labels are of bags, of instances or unused. One file cannot tell: its size may be chance."""
+    sizes = [
+        (len(f.companions["label"]), f.features.shape[0]) for f in files if "label" in f.companions
+    ]
+    if all(n_labels == 1 for n_labels, _ in sizes):
+        return files
+    of_instances = all(n_labels == n_rows for n_labels, n_rows in sizes)
+
+    def settled(file: BagFile) -> BagFile:
+        companions = dict(file.companions)
+        if (labels := companions.pop("label", None)) is None:
+            return file
+        if of_instances:
+            return replace(file, companions={"instance labels": labels, **companions})
+        return replace(file, companions=companions, unused=[*file.unused, "label"])
+
+    return list(map(settled, files))
+
+
+def _with_patches(file: BagFile, path: Path) -> BagFile:
+    """CLAM keeps the patch size with its list of patches, which may be from another run."""
+    try:
+        patches = open_bag_file(path, ["coords"])
+    except UnreadableError:
+        return file
+    coords = patches.features[:]
+    own = file.companions.get("coords", coords)
+    if len(coords) != file.features.shape[0] or not np.array_equal(own, coords):
+        return file
+    attributes = {**patches.attributes, **file.attributes}
+    return replace(file, companions={**file.companions, "coords": coords}, attributes=attributes)
 
 
 def _agreed(paths: Sequence[Path], values: Sequence[Any], wording: str) -> Any:
@@ -154,7 +195,7 @@ def _of_instances(files: Sequence[BagFile], kind: str) -> Array | None:
 
 def _read_tables(layout: Layout, text_columns: Sequence[str]) -> Source:
     watched = track(layout.files, "Reading files", len(layout.files))
-    opened = [_table_or_none(path, text_columns) for path in watched]
+    opened = [table_or_none(path, text_columns) for path in watched]
     kept, places, empty = _set_aside_empty(_places(layout.files), (1 * bool(t) for t in opened))
     tables, paths = list(filter(None, opened)), [layout.files[i] for i in kept]
     names = tables[0].names
@@ -170,27 +211,23 @@ def _read_tables(layout: Layout, text_columns: Sequence[str]) -> Source:
         if len({part.type for part in parts}) > 1:
             parts = [part.cast(pa.string()) for part in parts]
         columns[name] = pa.chunked_array(parts)
-    added = _partitions(paths) if layout.is_one_table else places
+    added: dict[str, Any] = places
+    if layout.partitions:  # some programs keep these columns in the files as well
+        keys = [key for key in layout.partitions[kept[0]] if key not in names]
+        added = {key: [layout.partitions[i].get(key) for i in kept] for key in keys}
     own = {name: unused_name(name, names) for name in added}
     owners = np.repeat(np.arange(len(tables)), [table.cells.num_rows for table in tables])
     columns |= {own[name]: pa.array(values).take(owners) for name, values in added.items()}
     table = replace(tables[0], cells=pa.table(columns))
-    if layout.is_one_table:
+    if layout.partitions:
         return Source("table in parts", table)
     return Source(_FORMAT, table, file=own["file"], folder=own.get("folder"), empty=empty)
 
 
-def _table_or_none(path: Path, text_columns: Sequence[str]) -> Table | None:
+def table_or_none(path: Path, text_columns: Sequence[str]) -> Table | None:
     try:
         return open_table(path, None, text_columns)
     except BagwiseError as error:
         if not isinstance(error.__cause__, EmptyTableError):
             raise
     return None
-
-
-def _partitions(paths: Sequence[Path]) -> dict[str, Any]:
-    """The columns that Spark and Arrow move into folder names, as in `slide=a/part-0.parquet`."""
-    pairs = [[part.split("=", 1) for part in path.parent.parts if "=" in part] for path in paths]
-    values = [{name: unquote(value) for name, value in own} for own in pairs]
-    return {name: [own.get(name) for own in values] for name in values[0]}

@@ -9,11 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bagwise.readers.formats.layouts import SETTINGS_FILES
+from bagwise.readers.formats.layouts import SETTINGS_FILES, in_full
 from bagwise.readers.formats.stored import version_of
 
 # STAMP adds its own version before a name, or a hash of its code after it.
 _STAMP = re.compile(r"^STAMP-extract-[^_]*_|-[0-9a-f]{8}$")
+# Only whole layouts count: on its own, `features_test` is as likely as `features_uni`.
+_FOLDERS = re.compile(
+    r"/(?:(?P<zoom>\d+(?:\.\d+)?)x_(?P<tile>\d+)px_\d+px_overlap"  # TRIDENT
+    r"|patches_(?P<patches>\d+)/features)"  # torchmil
+    r"/(?:slide_)?features_(?P<encoder>[^/]+)$"
+)
 
 
 class Provenance(NamedTuple):
@@ -23,12 +29,22 @@ class Provenance(NamedTuple):
 
 
 def provenance(path: Path, attributes: Mapping[str, Any]) -> Provenance:
-    """From a file's attributes, or else from a file of settings beside it."""
-    facts: dict[str, Any] = {}
+    """From a file's attributes, a file of settings beside it, or else its folders' names."""
+    facts = _from_folders(in_full(path).parent)
     for settings in (path.with_name(name) for name in SETTINGS_FILES):
         facts |= _settings(settings, version_of(settings)) if settings.is_file() else {}
-    facts |= attributes
+    facts |= {name: value for name, value in attributes.items() if str(value) != "None"}
     return Provenance(_encoder(facts), *_patch(facts))
+
+
+def _from_folders(folder: Path) -> dict[str, Any]:
+    if not (found := _FOLDERS.search(folder.as_posix())):
+        return {}
+    return {
+        "encoder": found["encoder"],
+        "patch_size": int(found["tile"] or found["patches"]),
+        "target_magnification": float(found["zoom"] or 0),
+    }
 
 
 @lru_cache(maxsize=8)
@@ -43,7 +59,8 @@ def _settings(path: Path, version: tuple[int, int]) -> dict[str, Any]:
 def _encoder(facts: Mapping[str, Any]) -> str | None:
     name = facts.get("encoder", facts.get("extractor"))
     if isinstance(name, dict):  # Slideflow
-        name = name.get("kwargs", {}).get("model_name") or name.get("class", "").rpartition(".")[2]
+        options = name.get("kwargs") or {}
+        name = options.get("model_name") or name.get("class", "").rpartition(".")[2]
     name = name.decode(errors="replace") if isinstance(name, bytes) else name
     if isinstance(name, str) and name not in ("", "None"):
         return _STAMP.sub("", name)

@@ -32,8 +32,8 @@ def open_hdf5(path: Path) -> Any:
         return h5py.File(path, "r", locking=False)  # as another process may hold its lock
 
 
-def load_tensors(path: Path) -> dict[str, Any]:
-    """A `.pt` file's tensors by name, mapped and not yet read. Nothing else is unpickled."""
+def load_tensors(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """A `.pt` file's tensors, mapped and not yet read, and the names of its other plain values."""
     try:
         import torch
     except ImportError as error:
@@ -48,18 +48,19 @@ def load_tensors(path: Path) -> dict[str, Any]:
             "features as a tensor, or as .h5 or .npy."
         ) from error
     named = saved if isinstance(saved, dict) else {"features": saved}
-    return {
+    tensors = {
         str(name): value.detach()
         for name, value in named.items()
         if torch.is_tensor(value) and value.layout == torch.strided and not value.is_quantized
     }
+    return tensors, [name for name in map(str, named) if name not in tensors]
 
 
 @dataclass(frozen=True)
 class StoredMatrix:
     """Stands for the matrix, and pickles as little more than its path.
 
-    The file may hold it with a leading axis of one, or as a vector if it has one row.
+    The file may hold it with further axes of one, or as a vector if it has one row.
     """
 
     path: Path
@@ -108,12 +109,13 @@ class Hdf5(StoredMatrix):
             array = file[self.key]
             if array.ndim == 1:
                 return np.asarray(array[()].reshape(self.shape)[rows])
-            return np.asarray(array[rows] if array.ndim == 2 else array[0, rows])
+            found = array[rows] if len(array) == self.shape[0] else array[0, rows]
+            return np.asarray(found).reshape(-1, self.shape[1])
 
 
 class Tensor(StoredMatrix):
     def _read(self, rows: Rows) -> Array:
-        tensor = load_tensors(self.path)[self.key].reshape(self.shape)[rows]
+        tensor = load_tensors(self.path)[0][self.key].reshape(self.shape)[rows]
         # NumPy has no bfloat16.
         return np.array((tensor.float() if self.dtype == np.float32 else tensor).numpy())
 

@@ -1,5 +1,6 @@
 """Find, in a table of folds, the columns that give them, whichever way it is laid out."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from bagwise.readers.formats.source import Table
 from bagwise.readers.names import expand, says, side_named, unused_name
-from bagwise.readers.schema.cells import to_categories, to_ids
+from bagwise.readers.schema.cells import has_fractions, to_categories, to_ids
 from bagwise.support.errors import BagwiseError, quoted
 
 _TRUE, _FALSE = {"true", "1", "1.0", "yes"}, {"false", "0", "0.0", "no"}
@@ -25,30 +26,31 @@ class FoldTable(NamedTuple):
 def find_folds(table: Table, asked: Sequence[str]) -> FoldTable:
     """`asked` are the columns that the user named, if any."""
     names = expand(asked, table.names) or table.names
-    if headed := [name for name in names if side_named(name)]:
-        flags = [name for name in headed if _words(table, name) <= _TRUE | _FALSE]
-        if flags == headed:
-            return _from_flags(table, headed)
-        if len(headed) > 1 and not asked:
-            return _from_lists(table, headed)
+    headed = [name for name in names if side_named(name)]
+    are_flags = bool(headed) and all(_words(table, name) <= _TRUE | _FALSE for name in headed)
     if asked:
-        return FoldTable(table, names, names)
+        return _from_flags(table, headed) if are_flags else FoldTable(table, names, names)
+    if len(headed) > 1 and not are_flags:
+        return _from_lists(table, headed)
     sided = [name for name in names if _holds_sides(table, name)]
     named = [name for name in names if says(name, "split") and name not in sided]
-    if len(sided) == len(named) == 1 and _ids_repeat(table, named[0], sided[0]):
+    found = sided + named
+    if are_flags:
+        if not found:
+            return _from_flags(table, headed)
+        found.append(",".join(headed))
+    elif len(sided) == len(named) == 1 and _ids_repeat(table, named[0], sided[0]):
         return _from_pairs(table, named[0], sided[0])
-    if sided and not named:
-        return FoldTable(table, sided, sided)
-    are_repeats = len(named) == 1 or all(name[-1].isdigit() for name in named)
-    if named and not sided and are_repeats:
-        return FoldTable(table, named, named)
-    if len(names) == 2:  # the ids are whichever has more values
+    elif len({re.sub(r"\d+", "", name) for name in found}) == 1:  # one, or a numbered series
+        return FoldTable(table, found, found)
+    elif len(names) == 2:  # the ids are whichever has more values
         fold = min(names, key=lambda name: len(to_ids(table.cells[name]).levels))
-        return FoldTable(table, [fold], [fold])
-    if len(names) == 1:
+        if not says(fold, "label", "likely label"):
+            return FoldTable(table, [fold], [fold])
+    if len(names) <= 2 and not found:
         raise BagwiseError("A table of folds needs a column of bag ids and a column 'fold'.")
     raise BagwiseError(
-        f"The folds could be column {quoted(sided + named or names, 8)}; choose with --fold-column."
+        f"The folds could be column {quoted(found or names, 8)}; choose with --fold-column."
     )
 
 
@@ -63,6 +65,10 @@ def _holds_sides(table: Table, name: str) -> bool:
 
 def _ids_repeat(table: Table, fold: str, side: str) -> bool:
     """Whether every fold lists the bags anew, with its own training and test bags."""
+    may_be_ids = [n for n in table.names if not says(n, "counter")]
+    columns = [table.cells[n] for n in may_be_ids if not has_fractions(table.cells[n])]
+    if any(len(to_ids(cells).levels) == len(cells) for cells in columns):
+        return False
     pairs = pd.DataFrame({name: to_ids(table.cells[name]).codes for name in (fold, side)})
     return bool((pairs.groupby(fold)[side].nunique() > 1).all())
 
@@ -75,7 +81,8 @@ def _from_flags(table: Table, sides: list[str]) -> FoldTable:
         is_true = [word.casefold() in _TRUE for word in coded.levels]
         flags[name] = np.append(is_true, False)[coded.codes] > 0
     if len(flags) == 1:
-        flags["test" if side_named(sides[0]) == "train" else "train"] = ~flags[sides[0]]
+        other = "test" if side_named(sides[0]) == "train" else "train"
+        flags[other] = ~flags[sides[0]] & (coded.codes >= 0)
     others = table.cells.drop_columns(sides)
     rows = np.concatenate([np.flatnonzero(flag) for flag in flags.values()])
     words = np.repeat(list(flags), [flag.sum() for flag in flags.values()])
