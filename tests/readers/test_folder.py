@@ -397,3 +397,14 @@ def test_hive_partitions_are_columns(by, tmp_path):
 def test_a_partition_of_blanks_is_no_class(tmp_path):
     parquet.write_to_dataset(pa.table(molecules(4).replace({"active": None})), tmp_path, ["label"])
     assert bw.read_bags(tmp_path).bags.ids.tolist() == ["m0", "m2"]
+
+
+def test_a_model_of_patients_folders_scores_one_such_folder_only_on_request(tmp_path):
+    for number in range(4):
+        (folder := tmp_path / f"p{number}").mkdir()
+        for name, rows in SLIDES.items():
+            np.save(folder / f"{name}-{number}", rows + number)
+    model = trained(tmp_path, labels={"p0": 0, "p1": 0, "p2": 1, "p3": 1}, bag="folder")
+    refuses("--bag file or --bag folder", folder, for_model=model)
+    bags = bw.read_bags(folder, for_model=model, bag="folder").bags
+    assert (bags.ids.tolist(), bags.sizes.tolist()) == (["p3"], [84])

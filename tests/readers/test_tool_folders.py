@@ -210,6 +210,7 @@ def test_patients_as_bags_from_training_to_instance_scores(stamp, tmp_path):
     np.testing.assert_array_equal(data.bags[1], np.concatenate([ROWS["s2"], ROWS["s3"]]))
 
     output_of(f"fit feats --labels clini.csv --groups slide.csv --bag PATIENT {QUICK} -o model")
+    assert "--groups" in error_of("predict model feats")
     output_of("predict model feats --groups slide.csv -o bags.csv --instances tiles.csv")
     assert pd.read_csv("bags.csv")["bag"].tolist() == PATIENTS[::2]
     tiles = pd.read_csv("tiles.csv")

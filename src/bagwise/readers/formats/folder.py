@@ -14,7 +14,7 @@ from bagwise.bags.schema import Role
 from bagwise.bags.sources import PieceSource
 from bagwise.readers.formats.bag_files import BagFile, open_bag_file
 from bagwise.readers.formats.failures import EmptyTableError, UnreadableError
-from bagwise.readers.formats.layouts import Layout, stem
+from bagwise.readers.formats.layouts import Layout, in_full, stem
 from bagwise.readers.formats.provenance import provenance
 from bagwise.readers.formats.source import Source, Table, whole_if_possible
 from bagwise.readers.formats.tables import open_table
@@ -27,8 +27,14 @@ _FORMAT = "one file a bag"
 _MAX_AXES = 4
 
 
-def read_folder(layout: Layout, text_columns: Sequence[str]) -> Source:
+def read_folder(layout: Layout, text_columns: Sequence[str], by_folder: bool) -> Source:
+    """With `by_folder`, there is a column of folders even if all files are in one."""
     read = _read_tables(layout, text_columns) if layout.holds_tables else _read_binary(layout)
+    if by_folder and "folder" not in read.table.names:
+        cells = read.table.cells
+        names = pa.repeat(in_full(layout.files[0]).parent.name, cells.num_rows)
+        table = replace(read.table, cells=cells.append_column("folder", names))
+        read = replace(read, table=table, folder="folder")
     return replace(read, unused={**layout.unused, **read.unused})
 
 

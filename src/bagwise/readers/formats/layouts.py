@@ -116,10 +116,11 @@ def survey(folder: Path, sheets: Collection[Path]) -> Layout:
     binary = _feature_files([p for p in files if p.suffix.lower() in bag_files.SUFFIXES], folder)
     tables = [p for p in files if is_table(p) and not (_is_label_table(p) or is_split_file(p))]
     if not (bags := binary or tables):
-        hint = any(path.suffix.lower() in PICKLES for path in files)
+        suffixes = {path.suffix.lower() for path in files}
         raise BagwiseError(
             f"{folder} holds no .h5, .npy, .npz, .pt or .csv files"
-            + "; pickles can run code, so save them as .h5 or .npy" * hint
+            + "; pickles can run code, so save them as .h5 or .npy" * bool(suffixes & {*PICKLES})
+            + "; join .h5ad files with anndata.concat(label='sample')" * (".h5ad" in suffixes)
             + "."
         )
     _refuse_stray_arrays(binary, tables, folder)
@@ -163,6 +164,7 @@ def _is_among(path: Path, sheets: Collection[Path]) -> bool:
 def _feature_files(files: list[Path], root: Path) -> list[Path]:
     """All of them, but for what the tools write beside their features."""
     files = [path for path in files if not _COORDS_FILE.fullmatch(path.name)]
+    files = [p for p in files if p.suffix != ".pt" or not p.with_suffix(".h5").exists()]
     if not any(_FEATURE_FOLDER.fullmatch(p.parent.name) for p in files if p.parent != root):
         return files
 

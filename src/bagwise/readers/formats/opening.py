@@ -31,7 +31,8 @@ def open_source(source: Any, options: Options) -> Source:
         with reading(place):
             return three_files.read_three_files(place)
     if path.is_dir() or path.suffix.lower() in bag_files.SUFFIXES:
-        return folder.read_folder(layouts.survey(path, options.sheet_paths), options.text_columns)
+        layout = layouts.survey(path, options.sheet_paths)
+        return folder.read_folder(layout, options.text_columns, options.bag == "folder")
     suffix = unpacked(path).suffix.lower()
     if suffix in layouts.PICKLES:
         raise BagwiseError(f"{path} is a pickle, which can run code; save it as .h5, .npy or .csv.")

@@ -33,6 +33,8 @@ def open_table(source: Any, sheet: str | None = None, text_columns: Sequence[str
     with reading(path):
         if workbook.is_workbook(path):
             return _tidy(workbook.read_workbook(path, sheet, text_columns))
+        if path.suffix.lower() == ".json":
+            raise BagwiseError("it is JSON, and a table is needed, such as a CSV or TSV file.")
         if path.suffix.lower() in (".parquet", ".pq"):
             from pyarrow import parquet
 

@@ -61,7 +61,7 @@ class GroupChoice:
             if not nests(partition(field), partition(chosen)):
                 raise BagwiseError(
                     f"--group {chosen.name!r} would put the bags of one {field.name!r} in "
-                    f"different folds; say --group {field.name!r}, or --ignore {field.name!r} to allow it."
+                    f"different folds; say --group {field.name!r}, or --ignore {field.name!r}."
                 )
 
     def _by_name(self) -> Found | None:

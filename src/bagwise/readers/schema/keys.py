@@ -99,7 +99,7 @@ def _tiers(
     def sides_of(key: str) -> list[str | None]:
         if same := lookup(key, sides):
             return [same]
-        return [None] if says(key, "bag", "likely bag") else [None, *sides]
+        return [None] if says(key, "likely bag") else [None, *sides]
 
     marked = [n for n in names if n in named or says(n, *_ID_NAMES) or lookup(n, sides)]
     worded = [n for n in names if n not in marked and not holds_numbers(sheet.cells[n])]

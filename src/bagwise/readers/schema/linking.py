@@ -196,7 +196,8 @@ def _sides(source: Source, links: list[Link], sheet: Table, named: list[str]) ->
         for name in names:
             is_shared = says(name, "id", "likely bag", "text") and lookup(name, sheet.names)
             is_sole = link.name == "groups" and len(names) == 2
-            is_marked = says(name, "group") or lookup(name, named) or name == source.folder
+            is_folder = source.folder is not None and name.startswith(source.folder)
+            is_marked = says(name, "group") or lookup(name, named) or is_folder
             if (is_shared or is_sole or is_marked) and name != link.key:
                 with suppress(TwoValuesError):
                     sides[name] = link.per_part(to_ids(link.table.cells[name]))
@@ -207,13 +208,19 @@ def _with_parts_joined(tables: Tables, wanted: str, reason: str) -> Tables:
     """The bags are those of another column, such as each file's patient."""
     order: list[TableName] = ["data", "groups", "labels", "names"]
     source, data = tables.source, tables.data
-    if not (found := tables.named([wanted], order, required=False)):
-        if source.folder is None or not says(wanted, "group"):
-            raise BagwiseError(
-                f"There is no column {wanted!r} to make the bags by; name a table that has it with "
-                f"--groups, or make a bag of each {data.key!r} with --bag {data.key!r}."
-            )
-        found = [tables.fields["data", source.folder]]
+    found = tables.named([wanted], order, required=False)
+    if not found and reason == "as asked" and says(wanted, "patient"):
+        # With no column of patients anywhere, one level of subfolders is all that can be meant.
+        places = [
+            f for f in tables.fields.values() if f.says("group") or f.name.startswith("folder")
+        ]
+        found = places if [field.name for field in places] == [source.folder] else []
+    if not found:
+        own = [data.key, "folder"] if source.file is not None else [data.key]
+        raise BagwiseError(
+            f"There is no column {wanted!r} to make the bags by; name a table that has it with "
+            f"--groups, or say {' or '.join(f'--bag {name}' for name in own)}."
+        )
     field = found[0]
     if field.name == field.link.key and not field.link.by_beginning:  # another name for those ids
         if field.link.side is None:
