@@ -206,7 +206,7 @@ def measure_scaling(folder: Path, settings: argparse.Namespace) -> None:
 STORAGES = {
     ".npy": ("npy", np.save),
     ".h5, contiguous": ("h5", write_h5),
-    ".h5, one row a chunk": ("h5", partial(write_h5, chunks=(1, 1024))),
+    ".h5, one row a chunk": ("h5", partial(write_h5, chunks=(1, 1024), maxshape=(None, 1024))),
     ".h5, automatic chunks": ("h5", partial(write_h5, chunks=True)),
     ".h5, gzip": ("h5", partial(write_h5, compression=1)),
 }

@@ -62,6 +62,8 @@ WRITERS = {
     "h5 after a user block": h5(512),
     "h5 big-endian": h5(dtype=">f8"),
     "h5 one row a chunk": h5(chunks=(1, 7), **GROWING),
+    "h5 eight rows a chunk": h5(chunks=(8, 7), **GROWING),
+    "h5 one row a chunk after a user block": h5(512, chunks=(1, 7), **GROWING),
     "h5 in tiles": h5(chunks=(8, 3), **GROWING),
     "h5 in tiles after a user block": h5(512, chunks=(8, 3), **GROWING),
     "h5 compressed": h5(compression="gzip", shuffle=True),

@@ -159,4 +159,7 @@ def _hdf5(path: Path, file: Any, key: str) -> StoredMatrix:
     fields = _checked(path, key, array.shape, array.dtype, room)
     if is_plain and (offset := array.id.get_offset()) is not None:
         return stored.Mapped(*fields, offset)
-    return stored.Hdf5(*fields)
+    # Where the width may grow, HDF5 misreports the chunks' places.
+    has_whole_rows = array.ndim == 2 and array.chunks and array.chunks[1] == array.maxshape[1]
+    is_mappable = is_plain and has_whole_rows and array.chunks[1] == array.shape[1]
+    return (stored.RowChunks if is_mappable and not file.userblock_size else stored.Hdf5)(*fields)

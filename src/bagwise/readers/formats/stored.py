@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bagwise.bags.sources import Rows
 from bagwise.readers.formats.failures import reading
@@ -99,8 +100,33 @@ class Mapped(StoredMatrix):
         return values.reshape(stop - start, width)
 
 
+class RowChunks(StoredMatrix):
+    """Plain HDF5 chunks of whole rows, as CLAM and TRIDENT append them, often one row each.
+
+    HDF5 takes several times as long to fetch so many chunks, and on one thread only.
+    """
+
+    @cached_property
+    def _row_starts(self) -> Array:
+        chunks: list[Any] = []
+        with open_hdf5(self.path) as file:
+            file[self.key].id.chunk_iter(chunks.append)
+            height = file[self.key].chunks[0]
+        starts = np.full(-(-self.shape[0] // height), -1)
+        starts[[c.chunk_offset[0] // height for c in chunks]] = [c.byte_offset for c in chunks]
+        if (starts < 0).any():
+            raise BagwiseError("some of its rows were never written.")
+        within = np.arange(height) * self.shape[1] * self.dtype.itemsize
+        return (starts[:, None] + within).ravel()[: self.shape[0]]
+
+    def _read(self, rows: Rows) -> Array:
+        content = np.memmap(self.path, np.uint8, "r")
+        runs = sliding_window_view(content, self.shape[1] * self.dtype.itemsize)
+        return np.asarray(runs[self._row_starts[rows]].view(self.dtype))
+
+
 class Hdf5(StoredMatrix):
-    """In chunks, compressed, or otherwise in a form that only HDF5 can read."""
+    """In tiles, compressed, or otherwise in a form that only HDF5 can read."""
 
     def _read(self, rows: Rows) -> Array:
         if not isinstance(rows, slice) and _DENSE_SHARE * len(rows) > rows[-1] - rows[0]:
