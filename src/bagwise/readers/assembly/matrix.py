@@ -18,7 +18,7 @@ from bagwise.readers.schema.fields import Tables
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.threads import thread_map
 
-_TILE_VALUES = 2**18  # turning columns into rows is quick only within the cache
+_TILE_VALUES = 2**20  # turning columns into rows is quick only within the cache
 
 
 @dataclass(frozen=True)
