@@ -117,7 +117,7 @@ class RowChunks(StoredMatrix):
         if (starts < 0).any():
             raise BagwiseError("some of its rows were never written.")
         within = np.arange(height) * self.shape[1] * self.dtype.itemsize
-        return (starts[:, None] + within).ravel()[: self.shape[0]]
+        return np.asarray(starts[:, None] + within).ravel()[: self.shape[0]]
 
     def _read(self, rows: Rows) -> Array:
         content = np.memmap(self.path, np.uint8, "r")
