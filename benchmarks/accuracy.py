@@ -37,16 +37,13 @@ LARGE = ("protein", "corel", "birds", "web")
 class PaperQPMIL(bw.QPMIL):
     """Solved exactly, the hard margin can leave a class's model constant. That one goes soft."""
 
-    def _fit_one_against_rest(self, workspace, positive):
+    def _fit_one_against_rest(self, workspace, target):
         try:
-            return super()._fit_one_against_rest(workspace, positive)
+            return super()._fit_one_against_rest(workspace, target)
         except bw.BagwiseError:
             print("A class fell back on margin='auto'.", flush=True)
-            return (
-                bw.QPMIL(**self.get_params() | {"margin": "auto"})
-                ._learner(workspace, positive)
-                .fit()
-            )
+            soft = bw.QPMIL(**self.get_params() | {"margin": "auto"})
+            return soft._fit_one_against_rest(workspace, target)
 
 
 VARIANTS = {"qpmil-paper": PaperQPMIL(scale="standard", margin="hard", inner_folds=3)}

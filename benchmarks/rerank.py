@@ -25,7 +25,7 @@ from bagwise.reranking.ranking import rank_pool
 from bagwise.reranking.recipes import RECIPES
 from bagwise.reranking.result import MEASURES, measure_order
 from bagwise.reranking.running import read_pool
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.svm import KernelSVM
 from benchmarks.common import run_stored, show
 from benchmarks.fashion import CLASS_NAMES, load_fashion
 
@@ -82,7 +82,7 @@ def kernel_means(kernel, is_result):
 def plain_svm(kernel, is_result, loss, C):
     """Every result is taken as positive, and the two classes weigh the same."""
     weights = C * np.array([is_result, ~is_result * is_result.sum() / (~is_result).sum()])
-    machine = KernelMachine(kernel, np.arange(len(kernel)), loss == "squared_hinge", 1e-2)
+    machine = KernelSVM(kernel, np.arange(len(kernel)), loss == "squared_hinge", 1e-2)
     return machine.fit(weights)
 
 

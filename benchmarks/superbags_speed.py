@@ -14,7 +14,7 @@ from bagwise.features.scaling import fit_scaler
 from bagwise.features.workspace import Workspace
 from bagwise.solvers.label_rules import all_labels, witness_labels
 from bagwise.solvers.superbags import Alternation, Scheme, annealing, draw_superbags, hinge
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.svm import KernelSVM
 from benchmarks.common import geometric_mean, load_problem, show, timed
 
 C, TOLERANCE = 10.0, 1e-3
@@ -50,11 +50,11 @@ class RbfSVC:
         return scores
 
 
-def run_loop(make_machine, data, rule, fraction):
+def run_loop(make_solver, data, rule, fraction):
     bags, positive = np.arange(len(data.y)), data.y == 1
     superbags = draw_superbags(bags, positive, 10, fraction, np.random.default_rng(0))
     scheme = Scheme(rule, hinge, rule is witness_labels, C, 0.5)
-    loop = Alternation(make_machine, data.bags.sizes, positive, bags, superbags, scheme)
+    loop = Alternation(make_solver, data.bags.sizes, positive, bags, superbags, scheme)
     return loop.run(annealing(0, C), 50)
 
 
@@ -66,7 +66,7 @@ def measure(name):
         median_gamma(workspace, "robust"),
     )
     kernel = kernel_matrix(rows, gamma)
-    ours = partial(KernelMachine, kernel, squared=False, tolerance=TOLERANCE)
+    ours = partial(KernelSVM, kernel, squared=False, tolerance=TOLERANCE)
     theirs = partial(PrecomputedSVC, kernel.astype(np.float64))
     loops = []
     for label, rule in (("AL", all_labels), ("AW", witness_labels)):

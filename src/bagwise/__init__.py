@@ -6,7 +6,7 @@ Public names are imported on first use, since scikit-learn and numba take a seco
 import pkgutil
 from typing import Any
 
-from bagwise.registry import METHODS, TRANSFORMERS
+from bagwise.registry import ESTIMATORS, TRANSFORMERS
 
 __version__ = "0.1.0"
 
@@ -42,7 +42,7 @@ _LOCATIONS = {
     "write_report": "bagwise.report.evaluation:write_report",
     "write_reranking": "bagwise.report.reranking:write_reranking",
     **TRANSFORMERS,
-    **{method.class_name: method.location for method in METHODS.values()},
+    **ESTIMATORS,
 }
 __all__ = sorted(_LOCATIONS)
 

@@ -8,19 +8,32 @@ from typing import Any, NamedTuple
 
 from bagwise.support.errors import BagwiseError, quoted
 
+# How the name of a method's class ends for each task beyond classification.
+_ENDINGS = {"ordinal": "Ordinal", "regression": "Regressor", "survival": "Survival"}
+
 
 class Method(NamedTuple):
-    location: str
+    location: str  # of its classifier
     summary: str
+    family: str | None = None  # how its classes for the other tasks begin, if it serves them
 
     @property
     def class_name(self) -> str:
         return self.location.partition(":")[2]
 
+    @property
+    def locations(self) -> dict[str, str]:
+        """Its class for each task that it serves."""
+        module = self.location.partition(":")[0]
+        others = {task: f"{module}:{self.family}{end}" for task, end in _ENDINGS.items()}
+        return {"classification": self.location, **(others if self.family else {})}
+
 
 METHODS = {
     "auto": Method(
-        "bagwise.models.auto.estimator:AutoMIL", "an ensemble weighted on the training bags"
+        "bagwise.models.auto.estimator:AutoMIL",
+        "an ensemble weighted on the training bags",
+        "AutoMIL",
     ),
     "qpmil": Method(
         "bagwise.models.qpmil.estimator:QPMIL",
@@ -40,30 +53,38 @@ METHODS = {
         "bagwise.models.superbags.svm:WitnessSVM", "MI-SVM: finds one witness a bag"
     ),
     "pooled-logistic": Method(
-        "bagwise.models.pooled_logistic:PooledLogistic",
+        "bagwise.models.pooled:PooledLogistic",
         "a smooth maximum of instance scores, for rare witnesses",
+        "Pooled",
     ),
     "miles": Method(
-        "bagwise.models.rivals.miles:MILES", "a sparse SVM on similarities to all instances"
+        "bagwise.models.baselines.miles:MILES", "a sparse SVM on similarities to all instances"
     ),
-    "mind": Method("bagwise.models.rivals.mind:MInD", "an SVM on dissimilarities to all bags"),
-    "mifv": Method("bagwise.models.rivals.mifv:MIFV", "an SVM on Fisher vectors"),
-    "emdd": Method("bagwise.models.rivals.emdd:EMDD", "EM-DD: points of high diverse density"),
+    "mind": Method("bagwise.models.baselines.mind:MInD", "an SVM on dissimilarities to all bags"),
+    "mifv": Method("bagwise.models.baselines.mifv:MIFV", "an SVM on Fisher vectors"),
+    "emdd": Method("bagwise.models.baselines.emdd:EMDD", "EM-DD: points of high diverse density"),
     "milis": Method(
-        "bagwise.models.rivals.milis:MILIS", "an SVM on similarities to one instance a bag"
+        "bagwise.models.baselines.milis:MILIS", "an SVM on similarities to one instance a bag"
     ),
     "mihlsvm": Method(
-        "bagwise.models.rivals.mihlsvm:MIHLSVM", "witnesses chosen by mixed-integer programming"
+        "bagwise.models.baselines.mihlsvm:MIHLSVM", "witnesses chosen by mixed-integer programming"
     ),
     "mean-pool": Method(
-        "bagwise.models.rivals.pooling:MeanPool", "logistic regression on each bag's mean"
+        "bagwise.models.baselines.pooling:MeanPool", "a linear model of each bag's mean", "MeanPool"
     ),
     "max-pool": Method(
-        "bagwise.models.rivals.pooling:MaxPool", "logistic regression on each bag's maxima"
+        "bagwise.models.baselines.pooling:MaxPool", "a linear model of each bag's maxima", "MaxPool"
     ),
-    "sil": Method("bagwise.models.rivals.sil:SIL", "an SVM on instances with their bags' labels"),
+    "sil": Method(
+        "bagwise.models.baselines.sil:SIL", "an SVM on instances with their bags' labels"
+    ),
 }
 DEFAULT_METHOD = "auto"
+ESTIMATORS = {
+    location.partition(":")[2]: location
+    for method in METHODS.values()
+    for location in method.locations.values()
+}
 
 TRANSFORMERS = {
     "FillAndEncode": "bagwise.transformers.fill:FillAndEncode",
@@ -81,10 +102,13 @@ TRANSFORMERS = {
 }
 
 
-def make_method(name: str) -> Any:
+def make_method(name: str, task: str = "classification") -> Any:
     """A registered method with its defaults, or a user's own from ``module:Class``."""
     if name in METHODS:
-        return pkgutil.resolve_name(METHODS[name].location)()
+        if task not in METHODS[name].locations:
+            others = [other for other, method in METHODS.items() if task in method.locations]
+            raise BagwiseError(f"{name} only classifies; for {task}, choose from {quoted(others)}.")
+        return pkgutil.resolve_name(METHODS[name].locations[task])()
     if ":" not in name:
         raise BagwiseError(
             f"There is no method {name!r}; choose from {quoted(METHODS, len(METHODS))}, "

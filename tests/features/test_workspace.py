@@ -5,7 +5,7 @@ from bagwise import Bags
 from bagwise.features.distances import Distances
 from bagwise.features.maps import Linear, View
 from bagwise.features.prototypes import prototype_distances, prototypes_without
-from bagwise.features.workspace import Workspace, thinned, thinned_rows
+from bagwise.features.workspace import Workspace, subsample, subsampled_rows
 
 NEGATED = Linear(None, np.array([-1.0]), 0.0)
 
@@ -45,9 +45,9 @@ def test_samples_and_pools_are_the_same_from_the_cache(size, n_sampled, cached):
 @pytest.mark.parametrize(("limit", "sizes"), [(500, [2, 90, 8]), (12, [2, 5, 5]), (1, [1, 1, 1])])
 def test_thinning_keeps_every_bag(limit, sizes):
     workspace = numbered(2, 90, 8)
-    bags, positions = thinned(workspace, limit)
+    bags, positions = subsample(workspace, limit)
     assert bags.sizes.tolist() == np.bincount(workspace.bags.bag_of(positions)).tolist() == sizes
-    assert np.array_equal(-thinned_rows(workspace, limit, NEGATED)[:, 0], positions)
+    assert np.array_equal(-subsampled_rows(workspace, limit, NEGATED)[:, 0], positions)
 
 
 def test_prototypes_that_belong_to_held_out_rows_are_dropped():

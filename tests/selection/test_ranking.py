@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from bagwise.selection.ranking import auc, placements
+from bagwise.targets.ranking import auc, placements
 
 
 @pytest.mark.parametrize("seed", range(5))

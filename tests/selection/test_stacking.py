@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from bagwise.selection.calibration import calibrate
 from bagwise.selection.stacking import stack_weights, standardise
+from bagwise.targets.calibration import calibrate
 
 
 def weights_of(strengths, n_bags, seed):

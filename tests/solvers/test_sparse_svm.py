@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from bagwise.solvers.sparse_svm import SparseMachine
+from bagwise.solvers.sparse_svm import SparseSVM
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -12,7 +12,7 @@ def test_objective_along_a_path_equals_a_bounded_smooth_minimisation(seed):
     features[:, 1] = features[:, 0]
     positive = features[:, 0] + features[:, 2] + 0.3 * rng.normal(size=30) > 1
     signs, allowed = np.where(positive, 1.0, -1.0), np.arange(150) != 2
-    machine = SparseMachine(features, positive, allowed, tolerance=1e-5)
+    solver = SparseSVM(features, positive, allowed, tolerance=1e-5)
     for C in (0.3, 3.0):
         weights = C * rng.random(30) * (np.arange(30) < 25)
 
@@ -26,9 +26,7 @@ def test_objective_along_a_path_equals_a_bounded_smooth_minimisation(seed):
 
         bounds = [(0, None if is_allowed else 0) for is_allowed in allowed] * 2 + [(None, None)]
         expected = minimize(split_objective, np.zeros(301), jac=True, bounds=bounds, tol=1e-14).fun
-        slacks = np.maximum(1 - signs * machine.fit(weights), 0)
-        assert abs(machine.coefficients).sum() + weights @ slacks**2 == pytest.approx(
-            expected, 1e-5
-        )
-        assert 2 not in machine.support
-    assert 0 < len(machine.support) <= 26
+        slacks = np.maximum(1 - signs * solver.fit(weights), 0)
+        assert abs(solver.coefficients).sum() + weights @ slacks**2 == pytest.approx(expected, 1e-5)
+        assert 2 not in solver.support
+    assert 0 < len(solver.support) <= 26

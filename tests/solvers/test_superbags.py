@@ -16,7 +16,7 @@ from bagwise.solvers.superbags import (
     hinge,
     squared_hinge,
 )
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.svm import KernelSVM
 from tests.examples import planted_bags
 
 BAGS, Y, _ = planted_bags(24, shift=2.0)
@@ -33,9 +33,9 @@ RULES = {
 
 
 def make_loop(rule, loss=hinge, superbags=(EVERY_BAG,), training=EVERY_BAG):
-    make_machine = partial(KernelMachine, KERNEL, squared=loss is squared_hinge, tolerance=1e-8)
+    make_solver = partial(KernelSVM, KERNEL, squared=loss is squared_hinge, tolerance=1e-8)
     scheme = Scheme(RULES[rule], loss, rule == "aw", C, 0.5)
-    return Alternation(make_machine, SIZES, POSITIVE, training, superbags, scheme)
+    return Alternation(make_solver, SIZES, POSITIVE, training, superbags, scheme)
 
 
 class Scripted:
@@ -48,16 +48,16 @@ class Scripted:
         return np.array(next(self._scores), float)
 
 
-def scripted_loop(machines, superbags, rule=witness_labels, beta=1.0):
+def scripted_loop(solvers, superbags, rule=witness_labels, beta=1.0):
     """A positive bag of two instances, then a negative and a positive bag of one."""
-    machines, scheme = iter(machines), Scheme(rule, hinge, True, 2.0, beta)
+    solvers, scheme = iter(solvers), Scheme(rule, hinge, True, 2.0, beta)
     sizes, positive = np.array([2, 1, 1]), np.array([True, False, True])
-    return Alternation(lambda _: next(machines), sizes, positive, np.arange(3), superbags, scheme)
+    return Alternation(lambda _: next(solvers), sizes, positive, np.arange(3), superbags, scheme)
 
 
-def objective(machine, labels, rule, loss, temperature):
-    beta = machine.coefficients
-    scores = KERNEL @ beta + machine.bias
+def objective(solver, labels, rule, loss, temperature):
+    beta = solver.coefficients
+    scores = KERNEL @ beta + solver.bias
     total = beta @ KERNEL @ beta / 2 + C * loss(-scores[~AMBIGUOUS]).sum()
     total += C * labels @ loss(scores[AMBIGUOUS]) - temperature * entr(labels).sum()
     if rule != "aw":
@@ -76,7 +76,7 @@ def test_the_plain_objective_never_rises(rule, loss, temperature):
     labels = loop.first_labels(0.0)
     for _ in range(8):
         labels = loop.step(labels, temperature)
-        values.append(objective(loop.machines[0], labels, rule, loss, temperature))
+        values.append(objective(loop.solvers[0], labels, rule, loss, temperature))
     assert np.diff(values).max() < 1e-5
     assert values[-1] < values[0]
 
@@ -109,14 +109,14 @@ def test_final_labels_meet_the_bag_constraints_however_soon_the_loop_stops(rule,
 def test_bags_outside_training_are_scored_but_not_learned_from():
     training = EVERY_BAG[:16]
     outcome = make_loop("al", superbags=[training[:10]], training=training).run(repeat(0.0), 20)
-    assert outcome.machine.members.tolist() == np.flatnonzero(OWNERS < 16).tolist()
+    assert outcome.solver.members.tolist() == np.flatnonzero(OWNERS < 16).tolist()
     assert outcome.scores.shape == OWNERS.shape
 
 
 def test_a_machine_that_saw_a_bag_has_weight_beta():
-    machines = [Scripted([0, -1, 0, 0]), Scripted([-3, 1, 0, -4])]
+    solvers = [Scripted([0, -1, 0, 0]), Scripted([-3, 1, 0, -4])]
     superbags = [np.array([0, 1]), np.array([1, 2])]
-    loop = scripted_loop(machines, superbags, lambda evidence, *_: evidence.loss_if_positive, 0.5)
+    loop = scripted_loop(solvers, superbags, lambda evidence, *_: evidence.loss_if_positive, 0.5)
     weighted_means = np.array([0.5 * 1 + 4, 0.5 * 2 + 0, 1 + 0.5 * 5]) / 1.5
     assert loop.step(np.ones(3), 0.0) == pytest.approx(2.0 * weighted_means)
 
@@ -137,7 +137,7 @@ def test_the_final_machine_resumes_until_it_converges():
             return np.zeros(4)
 
     outcome = scripted_loop([Slow()], [np.arange(3)]).run(repeat(0.0), 1)
-    assert outcome.machine.n_fits == 6
+    assert outcome.solver.n_fits == 6
 
 
 @pytest.mark.parametrize(("fraction", "n_positive", "n_negative"), [(0.5, 2, 8), (0.01, 1, 1)])

@@ -1,12 +1,12 @@
-"""The kernel machine and the linear one."""
+"""The kernel solver and the linear one."""
 
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from bagwise.solvers.linear_svm import LinearMachine
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.linear_svm import LinearSVM
+from bagwise.solvers.svm import KernelSVM
 from tests.solvers.oracles import minimise, variables
 
 both_losses = pytest.mark.parametrize("squared", [False, True], ids=["hinge", "squared"])
@@ -46,9 +46,9 @@ def test_hard_labels_match_libsvm(n, C):
     members = np.flatnonzero(np.arange(n) % 5)
     reference = SVC(kernel="precomputed", C=C, tol=1e-7)
     reference.fit(kernel[np.ix_(members, members)], positive[members])
-    machine = KernelMachine(kernel, members, False, 1e-7)
-    scores = machine.fit(C * np.array([positive, ~positive]))
-    assert machine.converged
+    solver = KernelSVM(kernel, members, False, 1e-7)
+    scores = solver.fit(C * np.array([positive, ~positive]))
+    assert solver.converged
     assert scores == pytest.approx(reference.decision_function(kernel[:, members]), abs=1e-4)
 
 
@@ -60,19 +60,19 @@ def test_soft_labels_reach_the_primal_minimum_also_from_a_warm_start(seed, squar
     kernel = rbf_kernel(points, gamma=0.3).astype(np.float32)
     values, vectors = np.linalg.eigh(kernel.astype(float))
     features = vectors * np.sqrt(np.maximum(values, 0))
-    machine = KernelMachine(kernel, np.arange(len(points)), squared, 1e-7)
+    solver = KernelSVM(kernel, np.arange(len(points)), squared, 1e-7)
     for weights in (soft_weights(positive, seed), soft_weights(~positive, seed + 1)):
-        scores, beta = machine.fit(weights), machine.coefficients
-        assert scores == pytest.approx(kernel @ beta + machine.bias, abs=1e-9)
+        scores, beta = solver.fit(weights), solver.coefficients
+        assert scores == pytest.approx(kernel @ beta + solver.bias, abs=1e-9)
         reached = beta @ kernel @ beta / 2 + loss(weights, scores, squared)
         assert reached == pytest.approx(primal_minimum(features, weights, squared), rel=1e-6)
 
 
 def test_without_a_free_support_vector_the_bias_is_the_middle_of_its_interval():
     points = np.array([[3.0], [1.0]], np.float32)
-    machine = KernelMachine(points @ points.T, np.arange(2), False, 1e-9)
+    solver = KernelSVM(points @ points.T, np.arange(2), False, 1e-9)
     # Both multipliers stop at 0.1, so w = 0.2, and any bias from −1.2 to 0.4 is optimal.
-    assert machine.fit(0.1 * np.eye(2)) == pytest.approx([0.2, -0.2])
+    assert solver.fit(0.1 * np.eye(2)) == pytest.approx([0.2, -0.2])
 
 
 @both_losses
@@ -82,12 +82,12 @@ def test_the_linear_machine_reaches_its_primal_minimum(seed, squared):
     points, members = points.astype(np.float32), np.arange(50)
     constant = np.sqrt((points[members] ** 2).sum(axis=1).mean())
     extended = np.column_stack([points, np.full(len(points), constant)])[members].astype(float)
-    machine = LinearMachine(points, members, squared, 1e-6)
+    solver = LinearSVM(points, members, squared, 1e-6)
     for weights in (soft_weights(positive, seed, 1.0), soft_weights(~positive, seed + 1, 1.0)):
         for _ in range(200):  # each call goes on where the last stopped
-            scores = machine.fit(weights)
-        assert machine.converged
-        penalty = machine.coefficients @ machine.coefficients + (machine.bias / constant) ** 2
+            scores = solver.fit(weights)
+        assert solver.converged
+        penalty = solver.coefficients @ solver.coefficients + (solver.bias / constant) ** 2
         reached = penalty / 2 + loss(weights[:, members], scores[members], squared)
         expected = primal_minimum(extended, weights[:, members], squared, free_bias=False)
         assert reached == pytest.approx(expected, rel=1e-5)
@@ -95,6 +95,6 @@ def test_the_linear_machine_reaches_its_primal_minimum(seed, squared):
 
 def test_a_machine_that_stops_short_says_so():
     points, positive = noisy_points(0)
-    machine = LinearMachine(points.astype(np.float32), np.arange(60), False, 1e-9)
-    machine.fit(1e4 * np.array([positive, ~positive]))
-    assert not machine.converged
+    solver = LinearSVM(points.astype(np.float32), np.arange(60), False, 1e-9)
+    solver.fit(1e4 * np.array([positive, ~positive]))
+    assert not solver.converged

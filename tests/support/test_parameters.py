@@ -10,9 +10,9 @@ from bagwise.support.parameters import (
     AUTO,
     POSITIVE,
     SHARE,
-    candidates,
     check_parameters,
     searchable,
+    values_to_try,
     whole,
 )
 from tests.examples import planted_bags
@@ -38,7 +38,7 @@ def test_a_refusal_names_the_parameter_its_range_and_its_value():
 
 
 def test_candidates():
-    tried = [candidates(value, (8, 9)) for value in ("auto", [2, 1], None)]
+    tried = [values_to_try(value, (8, 9)) for value in ("auto", [2, 1], None)]
     assert tried == [(8, 9), (2, 1), (None,)]
 
 

@@ -45,6 +45,8 @@ class Bags:
     ids, groups : arrays, optional
         One value a bag. Bags of one group, such as a patient's slides, share their folds.
     feature_names : sequence of str, optional
+    covariates : data frame, optional
+        One row a bag, with numbers, categories or gaps, such as a patient's age and stage.
     extras : mapping of arrays, optional
         Values that belong to instances without being features, such as ``coords``.
     categories : mapping of sequences, optional
@@ -62,6 +64,7 @@ class Bags:
         ids: ArrayLike | None = None,
         feature_names: Sequence[str] | None = None,
         groups: ArrayLike | None = None,
+        covariates: Any = None,
         extras: Mapping[str, ArrayLike] | None = None,
         categories: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
@@ -79,6 +82,7 @@ class Bags:
         self._check_structure()
         if groups is not None:
             self._set_groups(groups)
+        self.covariates = _checked_covariates(covariates, len(self))
 
     def _check_structure(self) -> None:
         if len(self.source.shape) != 2 or self.n_features == 0:
@@ -164,6 +168,7 @@ class Bags:
         view.sizes, view.ids = self.sizes[chosen], self.ids[chosen]
         view.offsets = np.concatenate([[0], np.cumsum(view.sizes)])
         view.groups = None if self.groups is None else self.groups[chosen]
+        view.covariates = None if self.covariates is None else self.covariates.iloc[chosen]
         view.contents = None if self.contents is None else self.contents[chosen]
         starts = self.offsets if self._source_starts is None else self._source_starts
         view._source_starts = starts[chosen]
@@ -230,6 +235,7 @@ class Bags:
             ids=self.ids,
             feature_names=names,
             groups=self.groups,
+            covariates=self.covariates,
             extras=self.extras,
             categories={
                 name: levels
@@ -245,6 +251,12 @@ class Bags:
         regrouped = copy.copy(self)
         regrouped._set_groups(groups)
         return regrouped
+
+    def with_covariates(self, covariates: Any) -> "Bags":
+        """The same bags with a data frame, or a dict of columns, that has one row a bag."""
+        described = copy.copy(self)
+        described.covariates = _checked_covariates(covariates, len(self))
+        return described
 
     def map(
         self, function: Callable[[Matrix], Matrix], names: Sequence[str] | None = None
@@ -269,6 +281,15 @@ class Bags:
         for _ in self.scan(lambda chunk: np.copyto(store[chunk.span], chunk.rows)):
             pass
         return store
+
+
+def _checked_covariates(covariates: Any, n_bags: int) -> pd.DataFrame | None:
+    if covariates is None:
+        return None
+    table = pd.DataFrame(covariates).rename(columns=str).reset_index(drop=True)
+    if len(table) != n_bags:
+        raise BagwiseError(f"There are {n_bags:,} bags, but {len(table):,} rows of covariates.")
+    return table
 
 
 class _MappedSource:

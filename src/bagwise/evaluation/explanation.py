@@ -63,7 +63,7 @@ def explain(
     table = _bag_table(predict_bags(model, bags), estimator, pos_label)
     if y is not None:
         table["truth"] = _truth(y, table["class"].to_numpy(), estimator.classes_)
-    reasons = _most_telling(table, show) if isinstance(show, int) else _asked_for(bags, show)
+    reasons = _most_informative(table, show) if isinstance(show, int) else _asked_for(bags, show)
     if not hasattr(estimator, "score_instances"):
         return Explanation(type(estimator).__name__, None, table, {})
     shown = {}
@@ -118,7 +118,7 @@ def _truth(y: Any, explained: Array, classes: Array) -> Array:
     return labels
 
 
-def _most_telling(table: pd.DataFrame, n_bags: int) -> dict[int, str]:
+def _most_informative(table: pd.DataFrame, n_bags: int) -> dict[int, str]:
     scores = table["score"].to_numpy()
     by_doubt = np.argsort(np.abs(scores), kind="stable")
     reasons = dict.fromkeys(by_doubt[: n_bags // 4].tolist(), "close to the threshold")

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import stats
 
 from bagwise.evaluation.trial import Trial
-from bagwise.selection.ranking import auc
 from bagwise.support.arrays import Array
+from bagwise.targets.ranking import auc
 
 
 def class_figures(members: Array, trial: Trial) -> dict[str, Array]:

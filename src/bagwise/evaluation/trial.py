@@ -15,10 +15,10 @@ from bagwise.bags.labels import Labels
 from bagwise.evaluation.problem import Problem
 from bagwise.evaluation.splits import Split
 from bagwise.models.applying import final_estimator, score_instances, scores_and_labels
-from bagwise.models.base import BagClassifier
-from bagwise.selection.ranking import auc
+from bagwise.models.classifier import BagClassifier
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+from bagwise.targets.ranking import auc
 
 
 @dataclass(frozen=True)

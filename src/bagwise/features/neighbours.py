@@ -12,7 +12,7 @@ from bagwise.features.embeddings import Embedding
 from bagwise.features.kernels import decay
 from bagwise.features.maps import Pooled, View
 from bagwise.features.scaling import Scale, fit_scaler
-from bagwise.features.workspace import Workspace, shared, thinned, thinned_rows
+from bagwise.features.workspace import Workspace, shared, subsample, subsampled_rows
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
 
@@ -61,7 +61,7 @@ class BagDistances(AgainstPoints):
 def reference_instances(workspace: Workspace, scale: Scale, max_instances: int) -> SquaredDistances:
     """Squared distances to the training instances, or beyond that many to a fair sample."""
     scaler = fit_scaler(workspace, scale)
-    points = thinned_rows(workspace, max_instances, scaler)
+    points = subsampled_rows(workspace, max_instances, scaler)
     return SquaredDistances(scaler, points.astype(np.float32, copy=False))
 
 
@@ -82,7 +82,7 @@ def dissimilarities(
 ) -> Embedding:
     """MInD's embedding: one dissimilarity for each training bag, from squared distances."""
     references = reference_instances(workspace, scale, max_instances)
-    offsets = thinned(workspace, max_instances)[0].offsets
+    offsets = subsample(workspace, max_instances)[0].offsets
     distances = BagDistances(references.source, references.points, offsets, kind != "meanmean")
     return Embedding((View(distances, _OWN_POOLING[kind]),))
 

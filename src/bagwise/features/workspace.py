@@ -108,7 +108,7 @@ def shared(
 
 
 @shared
-def thinned(workspace: Workspace, max_instances: int) -> tuple[Bags, Array]:
+def subsample(workspace: Workspace, max_instances: int) -> tuple[Bags, Array]:
     """A fair sample of each bag, for methods that hold their rows in memory, and its positions."""
     bags, rng = workspace.bags, workspace.rng("thinning")
     if bags.n_instances <= max_instances:
@@ -119,9 +119,9 @@ def thinned(workspace: Workspace, max_instances: int) -> tuple[Bags, Array]:
 
 
 @shared
-def thinned_rows(workspace: Workspace, max_instances: int, row_map: RowMap) -> Matrix:
+def subsampled_rows(workspace: Workspace, max_instances: int, row_map: RowMap) -> Matrix:
     """Those instances through a map, as one matrix."""
-    bags = thinned(workspace, max_instances)[0]
+    bags = subsample(workspace, max_instances)[0]
     if bags is workspace.bags and workspace.sample_is_everything:
         return workspace.sample(row_map)
     return bags.map(row_map).instances

@@ -12,9 +12,9 @@ from bagwise.features.embeddings import Embedding
 from bagwise.features.kernels import kernel_matrix
 from bagwise.features.maps import Linear, Pooled, RowMap, View
 from bagwise.features.workspace import Workspace, shared
-from bagwise.models.learner import BinaryModel, Learner
+from bagwise.models.learner import Learner, Model
 from bagwise.selection.folds import Fold
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.svm import KernelSVM
 from bagwise.support import memory
 from bagwise.support.arrays import Array
 
@@ -22,7 +22,7 @@ _TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True)
-class EmbeddingModel(BinaryModel):
+class EmbeddingModel(Model):
     embedding: Embedding
     weights: Array
     bias: float
@@ -45,48 +45,54 @@ class ConceptModel(EmbeddingModel):
         return Linear(self.views[0].rows, self.weights, self.bias)
 
 
-def concept_model(nearness: RowMap, weights: Array, bias: float, cell: Any) -> ConceptModel:
-    return ConceptModel(Embedding((View(nearness, "max"),)), weights, float(bias), cell._asdict())
+def concept_model(nearness: RowMap, weights: Array, bias: float, candidate: Any) -> ConceptModel:
+    return ConceptModel(
+        Embedding((View(nearness, "max"),)), weights, float(bias), candidate._asdict()
+    )
 
 
 def label_weights(positive: Array, training: Array, C: float) -> Array:
-    """The weights of positive and negative loss that a machine takes, for these training bags."""
+    """The weights of positive and negative loss that a solver takes, for these training bags."""
     weights = np.zeros((2, len(positive)))
     weights[1 - positive[training], training] = C
     return weights
 
 
 class EmbeddingSVMLearner(Learner[Any]):
-    """A linear SVM on whichever embedding a cell asks for. Every cell has a `C`."""
+    """A linear SVM on whichever embedding a candidate asks for. Every candidate has a `C`."""
 
     @abstractmethod
-    def embedding(self, cell: Any) -> Embedding: ...
+    def embedding(self, candidate: Any) -> Embedding: ...
 
     def prepare(self) -> None:
-        for cell in self.cells:
-            _bag_kernel(self.workspace, self.embedding(cell))
+        for candidate in self.candidates:
+            _bag_kernel(self.workspace, self.embedding(candidate))
 
     def validate(self, fold: Fold) -> dict[Any, Array]:
-        machines: dict[Embedding, KernelMachine] = {}
+        solvers: dict[Embedding, KernelSVM] = {}
         scores = {}
-        for cell in sorted(self.cells, key=lambda cell: cell.C):  # each starts from the last
-            if (embedding := self.embedding(cell)) not in machines:
-                machines[embedding] = self._machine(embedding, fold.train)
-            weights = label_weights(self.positive, fold.train, cell.C)
-            scores[cell] = machines[embedding].fit(weights)[fold.test]
+        for candidate in sorted(
+            self.candidates, key=lambda candidate: candidate.C
+        ):  # each starts from the last
+            if (embedding := self.embedding(candidate)) not in solvers:
+                solvers[embedding] = self._solver(embedding, fold.train)
+            weights = label_weights(self.positive, fold.train, candidate.C)
+            scores[candidate] = solvers[embedding].fit(weights)[fold.test]
         return scores
 
     def fit_best(self, ranking: Sequence[Any]) -> EmbeddingModel:
-        cell, everything = ranking[0], np.arange(len(self.positive))
-        machine = self._machine(embedding := self.embedding(cell), everything)
-        machine.fit(label_weights(self.positive, everything, cell.C))
+        candidate, everything = ranking[0], np.arange(len(self.positive))
+        solver = self._solver(embedding := self.embedding(candidate), everything)
+        solver.fit(label_weights(self.positive, everything, candidate.C))
         vectors = embedding.of_training_bags(self.workspace)
         centre, factor = normalisation(vectors)
-        weights = factor**2 * (machine.coefficients @ (vectors - centre))
-        return EmbeddingModel(embedding, weights, machine.bias - centre @ weights, cell._asdict())
+        weights = factor**2 * (solver.coefficients @ (vectors - centre))
+        return EmbeddingModel(
+            embedding, weights, solver.bias - centre @ weights, candidate._asdict()
+        )
 
-    def _machine(self, embedding: Embedding, training: Array) -> KernelMachine:
-        return KernelMachine(_bag_kernel(self.workspace, embedding), training, True, _TOLERANCE)
+    def _solver(self, embedding: Embedding, training: Array) -> KernelSVM:
+        return KernelSVM(_bag_kernel(self.workspace, embedding), training, True, _TOLERANCE)
 
 
 @shared

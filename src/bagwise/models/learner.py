@@ -1,4 +1,4 @@
-"""What a method supplies: how to learn one class against the rest."""
+"""What a method supplies: how to learn one target."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -12,16 +12,17 @@ from bagwise.bags.pooling import Pooling
 from bagwise.features.maps import Pooled, RowMap, View
 from bagwise.features.workspace import Workspace
 from bagwise.selection.direction import WitnessScores
-from bagwise.selection.folds import Fold, balanced_sample, inner_folds
-from bagwise.selection.search import Cell, Search, search
+from bagwise.selection.folds import Fold, inner_folds
+from bagwise.selection.search import Candidate, Search, search
 from bagwise.support.arrays import Array
+from bagwise.targets import Binary, Target
 
-_THINNED_SIZE = 100
+_SUBSAMPLE_SIZE = 100
 _ENOUGH_BAGS = 2_000
 
 
-class BinaryModel(ABC):
-    """A fitted scorer of bags, above zero for positive ones."""
+class Model(ABC):
+    """A fitted scorer of bags for one target. Of two classes, the positive one is above zero."""
 
     @property
     @abstractmethod
@@ -43,7 +44,7 @@ class BinaryModel(ABC):
 
 
 @dataclass(frozen=True)
-class InstanceModel(BinaryModel):
+class InstanceModel(Model):
     """Scores instances, and pools their scores into the bag's."""
 
     scorer: RowMap
@@ -63,72 +64,98 @@ class InstanceModel(BinaryModel):
 
 class Subset(NamedTuple):
     workspace: Workspace
-    positive: Array
+    target: Target
     positions: Array  # among all the training bags
 
 
-def at_most_bags(workspace: Workspace, positive: Array, n_bags: int) -> Subset:
+def at_most_bags(workspace: Workspace, target: Target, n_bags: int) -> Subset:
     """The problem itself, or a sample of whole bags that favours the rarer class."""
-    if len(positive) <= n_bags:
-        return Subset(workspace, positive, np.arange(len(positive)))
-    chosen = balanced_sample(positive, n_bags, workspace.rng("bags"))
-    return Subset(Workspace(workspace.bags[chosen], workspace.seed), positive[chosen], chosen)
+    if len(target) <= n_bags:
+        return Subset(workspace, target, np.arange(len(target)))
+    chosen = target.sample(n_bags, workspace.rng("bags"))
+    return Subset(Workspace(workspace.bags[chosen], workspace.seed), target[chosen], chosen)
 
 
-def worth_thinning(workspace: Workspace, positive: Array, max_instances: int) -> Subset:
+def fewer_bags_if_many(workspace: Workspace, target: Target, max_instances: int) -> Subset:
     """Fewer bags if there are so many that a sample of each would seldom hold its witnesses."""
-    kept_size = min(workspace.bags.sizes.mean(), _THINNED_SIZE)
-    return at_most_bags(workspace, positive, max(round(max_instances / kept_size), _ENOUGH_BAGS))
+    kept_size = min(workspace.bags.sizes.mean(), _SUBSAMPLE_SIZE)
+    return at_most_bags(workspace, target, max(round(max_instances / kept_size), _ENOUGH_BAGS))
 
 
 class Trainer(ABC):
-    """One method on one binary problem."""
+    """One method on one target."""
 
     @abstractmethod
-    def fit(self) -> BinaryModel: ...
+    def fit(self) -> Model: ...
+
+    @abstractmethod
+    def held_out(self) -> Array | None:
+        """Out-of-fold scores on the scale of `fit`'s model, with NaN where no fold gave one."""
 
     @abstractmethod
     def witness_evidence(self) -> WitnessScores:
         """How well it goes to assume that the positive bags are those with witnesses."""
 
 
-class Learner(Trainer, Generic[Cell]):
-    """A trainer that chooses among cells, each one choice of all its settings."""
+class Learner(Trainer, Generic[Candidate]):
+    """A trainer that chooses among candidates, each one choice of all its settings."""
 
     def __init__(
-        self, workspace: Workspace, positive: Array, cells: Sequence[Cell], n_folds: int
+        self, workspace: Workspace, target: Target, candidates: Sequence[Candidate], n_folds: int
     ) -> None:
-        self.workspace, self.positive = workspace, positive
-        self.cells = list(dict.fromkeys(cells))  # in order of preference
+        self.workspace, self.target = workspace, target
+        self.n_bags = len(target)
+        self.positions = np.arange(len(target))  # among all training bags, after `train_on`
+        self.candidates = list(dict.fromkeys(candidates))  # in order of preference
         self.n_folds = n_folds
+
+    def train_on(self, subset: Subset) -> None:
+        """Use only these of the bags from here on."""
+        self.workspace, self.target, self.positions = subset
+
+    @property
+    def positive(self) -> Array:
+        """For the methods that take only two classes."""
+        assert isinstance(self.target, Binary)
+        return self.target.positive
 
     def prepare(self) -> None:
         """Do the work that folds share, before they run on parallel threads."""
 
     @abstractmethod
-    def validate(self, fold: Fold) -> Mapping[Cell, Array]:
-        """Train on a fold and score its test bags under every cell that gives a useful model."""
+    def validate(self, fold: Fold) -> Mapping[Candidate, Array]:
+        """Train on a fold and score its test bags under every candidate that gives a useful model."""
 
     @abstractmethod
-    def fit_best(self, ranking: Sequence[Cell]) -> BinaryModel:
-        """Train on all bags with the first of these cells that gives a useful model."""
+    def fit_best(self, ranking: Sequence[Candidate]) -> Model:
+        """Train on all bags with the first of these candidates that gives a useful model."""
 
     @cached_property
     def folds(self) -> list[Fold]:
         workspace = self.workspace
-        return inner_folds(self.positive, workspace.bags.groups, self.n_folds, workspace.seed)
+        return inner_folds(self.target, workspace.bags.groups, self.n_folds, workspace.seed)
 
     @cached_property
-    def search(self) -> Search[Cell]:
+    def search(self) -> Search[Candidate]:
         self.prepare()
-        return search(self.cells, self.folds, self.positive, self.validate)
+        return search(self.candidates, self.folds, self.target, self.validate)
 
-    def held_out_scores(self) -> Mapping[Cell, Array]:
-        """Each useful cell's scores in `search`, on the scale of its model from `fit_best`."""
+    def held_out_scores(self) -> Mapping[Candidate, Array]:
+        """Each useful candidate's scores in `search`, on the scale of its model from `fit_best`."""
         return self.search.scores
 
-    def fit(self) -> BinaryModel:
-        return self.fit_best(self.search.ranking if len(self.cells) > 1 else self.cells)
+    def held_out(self) -> Array | None:
+        scores = self.held_out_scores().get(self.search.ranking[0])
+        return None if scores is None else self.for_all_bags(scores)
+
+    def for_all_bags(self, scores: Array) -> Array:
+        """With NaN for the bags that this learner leaves out."""
+        spread = np.full(self.n_bags, np.nan)
+        spread[self.positions] = scores
+        return spread
+
+    def fit(self) -> Model:
+        return self.fit_best(self.search.ranking if len(self.candidates) > 1 else self.candidates)
 
     def witness_evidence(self) -> WitnessScores:
         return WitnessScores(self.positive, self.search.scores.get(self.search.ranking[0]))

@@ -14,7 +14,7 @@ from bagwise.support.arrays import Array
 _NEIGHBOURS = 12
 _MAX_LANDMARKS = 1_000  # the walks cost the cube of this
 _BLOCK_ROWS = 2_048
-_NEIGHBOURS_SAY = 0.4
+_NEIGHBOUR_WEIGHT = 0.4
 _SMOOTHING_ROUNDS = 5
 _WALK_STEPS = 128
 _MEMBERSHIP_SLOPE = 4.0  # a theme counts its images, however confident each score is
@@ -29,7 +29,7 @@ def weigh_by_theme(rows: Array, scores: Array, rng: np.random.Generator) -> Arra
     smooth = scores
     for _ in range(_SMOOTHING_ROUNDS):
         around = smooth[landmarks][neighbours].mean(axis=1)
-        smooth = (1 - _NEIGHBOURS_SAY) * scores + _NEIGHBOURS_SAY * around
+        smooth = (1 - _NEIGHBOUR_WEIGHT) * scores + _NEIGHBOUR_WEIGHT * around
     membership = expit(_MEMBERSHIP_SLOPE * smooth[landmarks])
     sizes = (_kinship(neighbours[landmarks], membership) @ membership)[neighbours].mean(axis=1)
     return np.asarray(expit(_RELEVANCE_SLOPE * smooth) * sizes / sizes.max())

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bagwise.selection.ranking import auc, placements, sampling_noise
 from bagwise.support.arrays import Array
+from bagwise.targets.ranking import auc, placements, sampling_noise
 
 
 class WitnessScores(NamedTuple):

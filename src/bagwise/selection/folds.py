@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from bagwise.support.arrays import Array
+from bagwise.targets import Target
 
 _MAX_INNER_BAGS = 5_000  # enough to rank settings; more would only cost time
 _MAX_PLACED_GROUPS = 2_000  # more even out when dealt at random, and placing each is slow
@@ -34,24 +35,15 @@ def stratified_folds(strata: Array, groups: Array | None, n_folds: int, seed: in
         return [Fold(train, test) for train, test in splits if len(test)]
 
 
-def balanced_sample(positive: Array, n_bags: int, rng: np.random.Generator) -> Array:
-    """The sorted positions of at most this many bags, up to half of them of the rarer class."""
-    first = positive == positive[0]  # so that swapping the classes leaves the sample unchanged
-    rarer, commoner = sorted((np.flatnonzero(first), np.flatnonzero(~first)), key=len)
-    rarer = rng.permutation(rarer)[: n_bags // 2]
-    return np.sort(np.concatenate([rarer, rng.permutation(commoner)[: n_bags - len(rarer)]]))
-
-
-def inner_folds(positive: Array, groups: Array | None, n_folds: int, seed: int) -> list[Fold]:
-    """Folds that all train on both classes: fewer, or none, if the rarer class is that rare."""
-    # Strata are named by first appearance, so swapping the classes leaves the folds unchanged.
-    strata = positive != positive[0]
-    used = balanced_sample(strata, _MAX_INNER_BAGS, np.random.default_rng(seed))
-    units = used if groups is None else groups[used]
-    n_folds = min(n_folds, *(len(np.unique(units[strata[used] == side])) for side in (0, 1)))
+def inner_folds(target: Target, groups: Array | None, n_folds: int, seed: int) -> list[Fold]:
+    """Folds that all have something to learn from: fewer, or none, if a class or events are rare."""
+    used = target.sample(_MAX_INNER_BAGS, np.random.default_rng(seed))
+    own_groups = None if groups is None else groups[used]
+    n_folds = min(n_folds, target[used].most_folds(used if own_groups is None else own_groups))
+    n_folds = min(n_folds, np.bincount(strata := target.strata[used]).max())
     if n_folds < 2:
         return []
-    folds = stratified_folds(strata[used], None if groups is None else groups[used], n_folds, seed)
+    folds = stratified_folds(strata, own_groups, n_folds, seed)
     return [
-        Fold(used[train], used[test]) for train, test in folds if np.ptp(1 * strata[used[train]])
+        Fold(used[train], used[test]) for train, test in folds if target[used[train]].is_informative
     ]

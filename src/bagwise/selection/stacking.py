@@ -8,7 +8,7 @@ from bagwise.support.arrays import Array
 _SHRINKAGE = 50.0  # in bags: with fewer than this, the weights are mostly spread evenly
 # A member's penalty grows e-fold as its log-likelihood trails by this times √(number of bags),
 # which is the order of that difference's sampling error.
-_DOUBT = 1.5
+_TEMPERATURE = 1.5
 _NEGLIGIBLE = 0.02
 
 
@@ -19,23 +19,23 @@ def standardise(scores: Array) -> tuple[Array, Array, Array]:
     return (scores - means[..., None]) / deviations[..., None], means, deviations
 
 
-def correlations(scores: Array, positive: Array) -> Array:
+def correlations(scores: Array, response: Array) -> Array:
     """Of each row with the labels. It is steadier than AUC, as it also counts the margins."""
-    return np.asarray(np.nanmean(standardise(scores)[0] * standardise(1.0 * positive)[0], axis=-1))
+    return np.asarray(np.nanmean(standardise(scores)[0] * standardise(response)[0], axis=-1))
 
 
-def stack_weights(scores: Array, positive: Array) -> Array:
+def stack_weights(scores: Array, response: Array) -> Array:
     """Weights for standardised scores, one row a member. None is negative, and they sum to 1.
 
     A plain least-squares stack overfits a hundred bags, and an average lets useless members drown
     a good one. So this is a ridge regression whose penalty is higher for members that trail.
     """
     n_members, n_bags = scores.shape
-    explained = np.clip(correlations(scores, positive), 0, 0.999) ** 2
-    evidence = -n_bags / 2 * np.log(1 - explained) / (_DOUBT * n_bags**0.5)
+    explained = np.clip(correlations(scores, response), 0, 0.999) ** 2
+    evidence = -n_bags / 2 * np.log(1 - explained) / (_TEMPERATURE * n_bags**0.5)
     trust = np.exp((evidence - evidence.max()) / 2)
     design = np.vstack([scores.T * trust, np.sqrt(_SHRINKAGE) * np.eye(n_members)])
-    targets = np.append(standardise(1.0 * positive)[0], np.zeros(n_members))
+    targets = np.append(standardise(response)[0], np.zeros(n_members))
     weights = trust * nnls(design, targets)[0]
     weights = weights * (weights >= _NEGLIGIBLE * weights.sum()) if weights.any() else trust
     return np.asarray(weights / weights.sum())

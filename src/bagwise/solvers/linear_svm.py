@@ -1,7 +1,7 @@
-"""The soft-label machine of `svm.py` on explicit features, for data too large for a kernel matrix.
+"""The soft-label solver of `svm.py` on explicit features, for data too large for a kernel matrix.
 
 Dual coordinate descent with shrinking (Hsieh and others, 2008). The bias is the weight of a
-constant feature, so unlike in the kernel machine it is penalised, though only lightly.
+constant feature, so unlike in the kernel solver it is penalised, though only lightly.
 """
 
 import numpy as np
@@ -14,8 +14,8 @@ from bagwise.support.compiled import compiled, compiled_leaf
 _EPOCHS, _LEAST_VISITS = 2, 20_000
 
 
-class LinearMachine:
-    """A machine on some rows of a feature matrix. Each `fit` starts from the last."""
+class LinearSVM:
+    """A solver on some rows of a feature matrix. Each `fit` starts from the last."""
 
     def __init__(self, features: Array, members: Array, squared: bool, tolerance: float) -> None:
         self._features, self._members = features, members

@@ -24,7 +24,7 @@ def balanced_loss_weights(positive: Array, training: Array) -> Array:
     return weights
 
 
-class SparseMachine:
+class SparseSVM:
     """Each `fit` starts from the last, so rising weights are the quickest order."""
 
     def __init__(

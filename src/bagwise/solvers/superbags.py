@@ -25,7 +25,7 @@ _MAX_RESUMES = 100
 _THREADED_FROM = 2_000  # instances; on fewer, a round is over before threads have started
 
 
-class Machine(Protocol):
+class Solver(Protocol):
     def fit(self, weights: Array, leeway: float = 0.0) -> Array:
         """Train on the weights of positive and negative loss (two rows); score all instances.
 
@@ -33,7 +33,7 @@ class Machine(Protocol):
         """
 
 
-AnyMachine = TypeVar("AnyMachine", bound=Machine)
+AnySolver = TypeVar("AnySolver", bound=Solver)
 
 
 def hinge(margins: Array) -> Array:
@@ -60,9 +60,9 @@ class Scheme:
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[AnyMachine]):
-    machine: AnyMachine  # trained on all training bags with the final labels
-    scores: Array  # the machine's, for all instances
+class Outcome(Generic[AnySolver]):
+    solver: AnySolver  # trained on all training bags with the final labels
+    scores: Array  # the solver's, for all instances
     labels: Array  # each instance's probability of being positive
     n_rounds: int
     stop_reason: str  # "settled", "cycle" or "max_rounds"
@@ -93,12 +93,12 @@ def annealing(start: float, C: float) -> Iterator[float]:
     yield from repeat(0.0)
 
 
-class Alternation(Generic[AnyMachine]):
+class Alternation(Generic[AnySolver]):
     """The loop over the bags in `training`; the others are only scored."""
 
     def __init__(
         self,
-        make_machine: Callable[[Array], AnyMachine],
+        make_solver: Callable[[Array], AnySolver],
         sizes: Array,
         positive: Array,
         training: Array,
@@ -112,12 +112,12 @@ class Alternation(Generic[AnyMachine]):
 
         ambiguous_bags = np.sort(training[positive[training]])
         members = [instances_of(superbag) for superbag in superbags]
-        self._make_machine, self._scheme = make_machine, scheme
+        self._make_solver, self._scheme = make_solver, scheme
         self._bags = Segments(sizes[ambiguous_bags])
         self._ambiguous = np.flatnonzero(instances_of(ambiguous_bags))
         self._training = np.flatnonzero(instances_of(training))
         self._is_plain = len(superbags) == 1 and len(superbags[0]) == len(training)
-        self.machines = [make_machine(np.flatnonzero(own)) for own in members]
+        self.solvers = [make_solver(np.flatnonzero(own)) for own in members]
         say = np.where([own[self._ambiguous] for own in members], scheme.beta, 1.0)
         self._say = say / say.sum(axis=0)
         self._weights = np.zeros((2, sizes.sum()))
@@ -133,16 +133,16 @@ class Alternation(Generic[AnyMachine]):
         return np.ones(len(self._ambiguous))
 
     def step(self, labels: Array, temperature: float, leeway: float = 0.0) -> Array:
-        """Train every superbag's machine on these labels, and infer new ones."""
+        """Train every superbag's solver on these labels, and infer new ones."""
         scheme, weights = self._scheme, self._weigh(labels)
         spread = thread_map if weights.shape[1] >= _THREADED_FROM else map
-        fits = spread(lambda machine: machine.fit(weights, leeway)[self._ambiguous], self.machines)
+        fits = spread(lambda solver: solver.fit(weights, leeway)[self._ambiguous], self.solvers)
         scores = np.array(list(fits))
         terms = (scheme.C * scheme.loss(scores), scheme.C * scheme.loss(-scores), scores)
         evidence = Evidence(*((self._say * term).sum(axis=0) for term in terms))
         return scheme.rule(evidence, self._bags, temperature)
 
-    def run(self, temperatures: Iterable[float], max_rounds: int) -> Outcome[AnyMachine]:
+    def run(self, temperatures: Iterable[float], max_rounds: int) -> Outcome[AnySolver]:
         # However soon the rounds run out, the labels end hard.
         schedule = chain(islice(temperatures, max_rounds - 1), [0.0])
         start = next(schedule)
@@ -159,10 +159,10 @@ class Alternation(Generic[AnyMachine]):
                     reason = "settled" if settled else "cycle"
                     break
                 seen.add(key)
-        machine = self.machines[0] if self._is_plain else self._make_machine(self._training)
+        solver = self.solvers[0] if self._is_plain else self._make_solver(self._training)
         weights = self._weigh(labels)
-        scores = _fit_fully(machine, weights)
-        return Outcome(machine, scores, weights[0] / self._scheme.C, n_rounds, reason)
+        scores = _fit_fully(solver, weights)
+        return Outcome(solver, scores, weights[0] / self._scheme.C, n_rounds, reason)
 
     def _weigh(self, labels: Array) -> Array:
         C = self._scheme.C
@@ -171,15 +171,15 @@ class Alternation(Generic[AnyMachine]):
         return self._weights
 
 
-def has_converged(machine: Machine) -> bool:
-    """A machine that can stop short says so in `converged`, and resumes at its next `fit`."""
-    return bool(getattr(machine, "converged", True))
+def has_converged(solver: Solver) -> bool:
+    """A solver that can stop short says so in `converged`, and resumes at its next `fit`."""
+    return bool(getattr(solver, "converged", True))
 
 
-def _fit_fully(machine: Machine, weights: Array) -> Array:
-    """The final machine has no later round in which to finish."""
+def _fit_fully(solver: Solver, weights: Array) -> Array:
+    """The final solver has no later round in which to finish."""
     for _ in range(_MAX_RESUMES):
-        scores = machine.fit(weights)
-        if has_converged(machine):
+        scores = solver.fit(weights)
+        if has_converged(solver):
             break
     return scores

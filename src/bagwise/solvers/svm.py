@@ -6,7 +6,7 @@
 the sign of that loss's label, and f = Σ βᵥ k(xᵥ, ·). The solver is SMO with second-order pair
 selection (Fan, Chen and Lin, 2005), run on a small block of the worst variables at a time. Only
 the block is gathered from the kernel; f is then updated along whole rows, so it is always known
-for every instance, whether the machine trains on it or not.
+for every instance, whether the solver trains on it or not.
 """
 
 from typing import NamedTuple
@@ -33,8 +33,8 @@ class _Variables(NamedTuple):
     gradient: Array
 
 
-class KernelMachine:
-    """A machine on some rows of a kernel matrix. Each `fit` starts from the last."""
+class KernelSVM:
+    """A solver on some rows of a kernel matrix. Each `fit` starts from the last."""
 
     def __init__(self, kernel: Array, members: Array, squared: bool, tolerance: float) -> None:
         self._kernel, self.members = kernel, members

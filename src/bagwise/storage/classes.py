@@ -1,6 +1,6 @@
 """The only classes that a model file can name. The names are part of the format."""
 
-from bagwise.registry import METHODS, TRANSFORMERS
+from bagwise.registry import ESTIMATORS, TRANSFORMERS
 
 _PARTS = {
     "bagwise.features.bag_kernels": ["BagKernel", "Squashed"],
@@ -11,15 +11,27 @@ _PARTS = {
     "bagwise.features.maps": ["Constant", "Linear", "Squares", "Unchanged", "View", "WithConstant"],
     "bagwise.features.neighbours": ["BagDistances", "NearestSimilarities"],
     "bagwise.features.scaling": ["Scaler"],
-    "bagwise.models.auto.estimator": ["EnsembleModel"],
+    "bagwise.models.auto.ensemble": ["EnsembleModel"],
     "bagwise.models.embedded": ["ConceptModel", "EmbeddingModel"],
     "bagwise.models.learner": ["InstanceModel"],
-    "bagwise.models.pooled_logistic": ["SoftMaximumModel"],
+    "bagwise.models.pooled": ["SoftMaximumModel"],
     "bagwise.models.qpmil.learner": ["QPMILModel"],
-    "bagwise.models.rivals.emdd": ["ConceptProbabilities"],
-    "bagwise.models.rivals.mihlsvm": ["MIHLSVMModel"],
+    "bagwise.models.baselines.emdd": ["ConceptProbabilities"],
+    "bagwise.models.baselines.mihlsvm": ["MIHLSVMModel"],
     "bagwise.solvers.mihlsvm": ["MixedSolution"],
     "bagwise.models.superbags.base": ["SuperbagModel"],
+    "bagwise.models.predictor": ["Predictor"],
+    "bagwise.models.covariates": ["Adjustment", "CovariateCoding"],
+    "bagwise.targets.continuous": ["Errors", "Thresholds"],
+    "bagwise.targets.survival": ["BaselineHazard"],
+    "bagwise.tasks": [
+        "ManyClasses",
+        "ManyLabels",
+        "Ordinal",
+        "Regression",
+        "Survival",
+        "TwoClasses",
+    ],
     "bagwise.models.training": ["BagPipeline"],
     "bagwise.solvers.qpmil": ["Solution"],
     "sklearn.pipeline": ["Pipeline"],
@@ -27,7 +39,7 @@ _PARTS = {
 
 LOCATIONS = {
     **{name: f"{module}:{name}" for module, names in _PARTS.items() for name in names},
-    **{method.class_name: method.location for method in METHODS.values()},
+    **ESTIMATORS,
     # It wraps a foreign transformer, which a model file cannot hold.
     **{name: location for name, location in TRANSFORMERS.items() if name != "OnInstances"},
 }

@@ -3,6 +3,8 @@
 from typing import Any
 
 from bagwise.bags.schema import Column, Schema
+from bagwise.models.predictor import Predictor
+from bagwise.tasks.classification import KINDS
 from bagwise.transformers.fill import FillAndEncode
 
 _ROLES = ("bag", "label", "group", "instance id", "instance label", "x coordinate", "y coordinate")
@@ -17,6 +19,9 @@ def from_format_1(model: Any) -> Any:
     for step in _steps(model):
         if isinstance(step, FillAndEncode):
             step.ignores_case_ = True
+        elif "models_" in (learned := vars(step)):
+            task = KINDS[learned.pop("label_kind_")](step.classes_)
+            step.predictor_ = Predictor(task, learned.pop("models_"))
     if (roles := vars(model).pop("columns_", None)) is None:
         return model
     columns = [

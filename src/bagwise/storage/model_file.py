@@ -77,5 +77,6 @@ def _read(file: BinaryIO, path: Path) -> Any:
             )
 
         model = Decoder(read_array).decode(manifest["model"])
+    model = from_format_1(model) if manifest["format"] == 1 else model
     check_is_fitted(model)
-    return from_format_1(model) if manifest["format"] == 1 else model
+    return model

@@ -60,6 +60,7 @@ def _number(description: str, within: Callable[[float], bool]) -> Rule:
 
 AUTO = one_of("auto")
 POSITIVE = _number("a positive number", lambda value: 0 < value < np.inf)
+NOT_ZERO = _number("a number other than 0", lambda value: 0 < abs(value) < np.inf)
 NOT_NEGATIVE = _number("a number of at least 0", lambda value: 0 <= value < np.inf)
 SHARE = _number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
 BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
@@ -79,13 +80,13 @@ def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
             )
 
 
-def grid(cell: Any, estimator: object, when_auto: Mapping[str, tuple[Any, ...]]) -> list[Any]:
-    """Every combination of the candidates for the fields of the named tuple `cell`."""
-    axes = [candidates(getattr(estimator, name), when_auto[name]) for name in cell._fields]
-    return [cell(*values) for values in product(*axes)]
+def grid(candidate: Any, estimator: object, when_auto: Mapping[str, tuple[Any, ...]]) -> list[Any]:
+    """Every combination of the candidates for the fields of the named tuple `candidate`."""
+    axes = [values_to_try(getattr(estimator, name), when_auto[name]) for name in candidate._fields]
+    return [candidate(*values) for values in product(*axes)]
 
 
-def candidates(value: Any, when_auto: tuple[Any, ...]) -> tuple[Any, ...]:
+def values_to_try(value: Any, when_auto: tuple[Any, ...]) -> tuple[Any, ...]:
     """The values that the inner search tries for one parameter, the favourite first."""
     if AUTO.accepts(value):
         return when_auto

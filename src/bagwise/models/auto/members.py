@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import compress
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg
 
-from bagwise.features.bag_kernels import Kernel, kernel_features
+from bagwise.bags import Bags
+from bagwise.features.bag_kernels import Kernel, kernel_features, squashed
 from bagwise.features.embeddings import Embedding
+from bagwise.features.maps import View
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.embedded import EmbeddingModel
-from bagwise.models.learner import BinaryModel, Learner
+from bagwise.models.learner import Learner, Model
 from bagwise.selection.folds import Fold
 from bagwise.selection.stacking import correlations
 from bagwise.solvers.ridge import Ridge
-from bagwise.solvers.sparse_svm import SparseMachine, balanced_loss_weights
+from bagwise.solvers.sparse_svm import SparseSVM, balanced_loss_weights
 from bagwise.support.arrays import Array
+from bagwise.targets import Target
 
 _PENALTIES = np.array([1e-3, 1e-2, 1e-1, 1.0])
 _SPARSE_COSTS = (0.03, 0.1, 0.4)  # rising, on features of unit variance
@@ -27,43 +30,92 @@ _SPARSE_FOLDS = 5
 Head = Kernel | Literal["linear", "sparse"]
 
 
+class Problem(NamedTuple):
+    workspace: Workspace
+    target: Target
+    witnesses: Learner[Any]  # the pooled model, which may have been searched already
+
+
 @dataclass(frozen=True)
-class Member:
-    """A candidate at its best settings. It is trained on all bags only if it gets a weight."""
+class Trial:
+    """A member at its best settings. It is trained on all bags only if it gets a weight."""
 
     settings: dict[str, Any]
     scores: Array  # out of fold; NaN for a bag that no fold held out
-    fit: Callable[[], BinaryModel]
+    fit: Callable[[], Model]
 
 
-def embedding_member(
-    workspace: Workspace, positive: Array, inner: Embedding, head: Head
-) -> Member | None:
-    if head == "sparse":
-        return method_member(_SparseLearner(workspace, positive, inner))
-    embedding, ridge, lower = _ridge(workspace, inner, None if head == "linear" else head)
-    scores = ridge.held_out(1.0 * positive, _PENALTIES)
-    best = int(correlations(scores, positive).argmax())
-    settings = {"penalty": float(_PENALTIES[best])}
+class Recipe(Protocol):
+    def views(self, workspace: Workspace) -> Sequence[View]:
+        """What it pools, so that one pass can serve all members."""
 
-    def fit() -> EmbeddingModel:
-        weights, bias = ridge.fit(1.0 * positive, _PENALTIES[best])
-        if lower is not None:
-            weights = linalg.solve_triangular(lower, weights, trans="T", lower=True)
-        return EmbeddingModel(embedding, weights, bias, settings)
-
-    return Member(settings, scores[best], fit)
+    def attempt(self, problem: Problem) -> Trial | None:
+        """None if it gives no useful model."""
 
 
-def method_member(learner: Learner[Any]) -> Member | None:
+class Member(NamedTuple):
+    name: str
+    targets: tuple[type[Target], ...]
+    recipe: Recipe
+    obstacle: Callable[[Bags], str | None] = lambda bags: None  # why it does not apply
+
+
+@dataclass(frozen=True)
+class Method:
+    """A whole method, with its own inner search."""
+
+    learner: Callable[[Problem], Learner[Any]]
+
+    def views(self, workspace: Workspace) -> Sequence[View]:
+        return ()
+
+    def attempt(self, problem: Problem) -> Trial | None:
+        return _at_its_best(self.learner(problem))
+
+
+@dataclass(frozen=True)
+class OnEmbedding:
+    """A model of one vector a bag. `embedding` must give the same object for the same workspace."""
+
+    embedding: Callable[[Workspace], Embedding]
+    head: Head
+    squash: bool = False
+
+    def views(self, workspace: Workspace) -> Sequence[View]:
+        return self.embedding(workspace).views
+
+    def attempt(self, problem: Problem) -> Trial | None:
+        workspace, response = problem.workspace, problem.target.response
+        inner = self.embedding(workspace)
+        inner = squashed(workspace, inner) if self.squash else inner
+        if self.head == "sparse":
+            return _at_its_best(_SparseLearner(workspace, problem.target, inner))
+        embedding, ridge, lower = _ridge(
+            workspace, inner, None if self.head == "linear" else self.head
+        )
+        scores = ridge.held_out(response, _PENALTIES)
+        best = int(correlations(scores, response).argmax())
+        settings = {"penalty": float(_PENALTIES[best])}
+
+        def fit() -> EmbeddingModel:
+            weights, bias = ridge.fit(response, _PENALTIES[best])
+            if lower is not None:
+                weights = linalg.solve_triangular(lower, weights, trans="T", lower=True)
+            return EmbeddingModel(embedding, weights, bias, settings)
+
+        return Trial(settings, scores[best], fit)
+
+
+def _at_its_best(learner: Learner[Any]) -> Trial | None:
     """None if no fold could be made, or no setting gave a useful model."""
-    scores = learner.held_out_scores()
+    scores, response = learner.held_out_scores(), learner.target.response
     if not scores:
         return None
-    cell = max(scores, key=lambda cell: float(correlations(scores[cell], learner.positive)))
-    searched = [len(set(values)) > 1 for values in zip(*learner.cells, strict=True)]
-    settings = dict(compress(cell._asdict().items(), searched))
-    return Member(settings, scores[cell], partial(learner.fit_best, [cell]))
+    best = max(scores, key=lambda candidate: float(correlations(scores[candidate], response)))
+    searched = [len(set(values)) > 1 for values in zip(*learner.candidates, strict=True)]
+    settings = dict(compress(best._asdict().items(), searched))
+    fit = cache(partial(learner.fit_best, [best]))
+    return Trial(settings, learner.for_all_bags(scores[best]), fit)
 
 
 @shared
@@ -83,23 +135,25 @@ class _Cost(NamedTuple):
 class _SparseLearner(Learner[_Cost]):
     """For labels that depend on a few of many features."""
 
-    def __init__(self, workspace: Workspace, positive: Array, embedding: Embedding) -> None:
-        super().__init__(workspace, positive, list(map(_Cost, _SPARSE_COSTS)), _SPARSE_FOLDS)
+    def __init__(self, workspace: Workspace, target: Target, embedding: Embedding) -> None:
+        super().__init__(workspace, target, list(map(_Cost, _SPARSE_COSTS)), _SPARSE_FOLDS)
         vectors = embedding.of_training_bags(workspace)
         self._embedding, self._unit = embedding, float(np.sqrt(vectors.var(axis=0).mean())) or 1.0
         self._vectors = (vectors / self._unit).astype(np.float32)
 
     def validate(self, fold: Fold) -> dict[_Cost, Array]:
-        machine = SparseMachine(self._vectors, self.positive)
+        solver = SparseSVM(self._vectors, self.positive)
         weights = balanced_loss_weights(self.positive, fold.train)
-        return {cell: machine.fit(cell.C * weights)[fold.test] for cell in self.cells}
+        return {
+            candidate: solver.fit(candidate.C * weights)[fold.test] for candidate in self.candidates
+        }
 
     def fit_best(self, ranking: Sequence[_Cost]) -> EmbeddingModel:
-        machine, everything = (
-            SparseMachine(self._vectors, self.positive),
+        solver, everything = (
+            SparseSVM(self._vectors, self.positive),
             np.arange(len(self.positive)),
         )
-        machine.fit(ranking[0].C * balanced_loss_weights(self.positive, everything))
+        solver.fit(ranking[0].C * balanced_loss_weights(self.positive, everything))
         weights = np.zeros(self._vectors.shape[1])
-        weights[machine.support] = machine.coefficients / self._unit
-        return EmbeddingModel(self._embedding, weights, machine.bias, ranking[0]._asdict())
+        weights[solver.support] = solver.coefficients / self._unit
+        return EmbeddingModel(self._embedding, weights, solver.bias, ranking[0]._asdict())

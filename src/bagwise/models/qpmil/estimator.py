@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from bagwise.features.workspace import Workspace
-from bagwise.models.base import InstanceClassifier
+from bagwise.models.classifier import InstanceClassifier
 from bagwise.models.qpmil.learner import QPMILLearner
-from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
     POSITIVE,
     SCALE,
@@ -16,6 +15,7 @@ from bagwise.support.parameters import (
     searchable,
     whole,
 )
+from bagwise.targets import Binary
 
 
 class QPMIL(InstanceClassifier):
@@ -91,8 +91,8 @@ class QPMIL(InstanceClassifier):
         self.pos_label = pos_label
         self.random_state = random_state
 
-    def _learner(self, workspace: Workspace, positive: Array) -> QPMILLearner:
-        return QPMILLearner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> QPMILLearner:
+        return QPMILLearner(workspace, target, self)
 
     @property
     def coef_(self) -> Any:

@@ -26,7 +26,8 @@ from bagwise.selection.search import search
 from bagwise.solvers.qpmil import ROUNDING, Programme, Solution
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
-from bagwise.support.parameters import AUTO, candidates
+from bagwise.support.parameters import AUTO, values_to_try
+from bagwise.targets import Binary
 
 _C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model
@@ -63,22 +64,22 @@ class QPMILModel(InstanceModel):
         return None
 
 
-class _Cell(NamedTuple):
+class _Candidate(NamedTuple):
     scale: Scale
     slack_penalty: float
     C: float
 
 
-class QPMILLearner(Learner[_Cell]):
-    def __init__(self, workspace: Workspace, positive: Array, settings: Any) -> None:
+class QPMILLearner(Learner[_Candidate]):
+    def __init__(self, workspace: Workspace, target: Binary, settings: Any) -> None:
         penalties = {"hard": np.inf, "soft": settings.slack_penalty, "none": 0.0}
-        cells = [
-            _Cell(scale, penalties[margin], C)
-            for scale in candidates(settings.scale, AUTO_SCALES)
-            for C in candidates(settings.C, _C_GRID)
-            for margin in candidates(settings.margin, ("hard", "soft"))
+        candidates = [
+            _Candidate(scale, penalties[margin], C)
+            for scale in values_to_try(settings.scale, AUTO_SCALES)
+            for C in values_to_try(settings.C, _C_GRID)
+            for margin in values_to_try(settings.margin, ("hard", "soft"))
         ]
-        super().__init__(workspace, positive, cells, settings.inner_folds)
+        super().__init__(workspace, target, candidates, settings.inner_folds)
         self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
         if settings.n_prototypes == "auto":
             plenty = plenty_of_prototypes(workspace)
@@ -94,25 +95,32 @@ class QPMILLearner(Learner[_Cell]):
         return self.workspace.pooled([view])[view]
 
     def prepare(self) -> None:
-        features = [self._features(scale) for scale in dict.fromkeys(c.scale for c in self.cells)]
+        features = [
+            self._features(scale) for scale in dict.fromkeys(c.scale for c in self.candidates)
+        ]
         for row_map in features:
             self.workspace.sample(row_map)
         self.workspace.pooled(View(row_map, "mean") for row_map in features)  # in one pass
 
-    def validate(self, fold: Fold) -> dict[_Cell, Array]:
+    def validate(self, fold: Fold) -> dict[_Candidate, Array]:
         scores = {}
-        for cell, weights, threshold in self._solve_fold(fold, self.cells):
-            bag_scores = self._bag_means(cell.scale) @ weights
+        for candidate, weights, threshold in self._solve_fold(fold, self.candidates):
+            bag_scores = self._bag_means(candidate.scale) @ weights
             if np.ptp(bag_scores[fold.train]) >= _CONSTANT_SPAN:
-                scores[cell] = bag_scores[fold.test] - threshold
+                scores[candidate] = bag_scores[fold.test] - threshold
         return scores
 
-    def _solve_fold(self, fold: Fold, cells: Sequence[_Cell]) -> list[tuple[_Cell, Array, float]]:
+    def _solve_fold(
+        self, fold: Fold, candidates: Sequence[_Candidate]
+    ) -> list[tuple[_Candidate, Array, float]]:
         """Solve on the workspace's sample of rows, along one rising path of C a programme."""
         workspace, solved = self.workspace, []
         held_out = np.isin(workspace.sample_bags, fold.test)
-        rising = sorted(cells, key=lambda cell: (str(cell.scale), cell.slack_penalty, cell.C))
-        for (scale, penalty), path in groupby(rising, key=lambda cell: cell[:2]):
+        rising = sorted(
+            candidates,
+            key=lambda candidate: (str(candidate.scale), candidate.slack_penalty, candidate.C),
+        )
+        for (scale, penalty), path in groupby(rising, key=lambda candidate: candidate[:2]):
             features = self._features(scale)
             rows = workspace.sample(features)
             kept = np.ones(rows.shape[1], bool)
@@ -122,12 +130,12 @@ class QPMILLearner(Learner[_Cell]):
             programme = Programme(
                 SomeColumns(rows, kept), bag_means, self.positive[fold.train], penalty, ~held_out
             )
-            for cell in path:
-                solution = programme.solve(cell.C)
-                solved.append((cell, widen(solution.weights, kept), solution.threshold))
+            for candidate in path:
+                solution = programme.solve(candidate.C)
+                solved.append((candidate, widen(solution.weights, kept), solution.threshold))
         return solved
 
-    def fit_best(self, ranking: Sequence[_Cell]) -> QPMILModel:
+    def fit_best(self, ranking: Sequence[_Candidate]) -> QPMILModel:
         model = self._first_useful(ranking)
         if (solution := model.solution).status != "optimal":
             warnings.warn(
@@ -139,11 +147,11 @@ class QPMILLearner(Learner[_Cell]):
             )
         return model
 
-    def _first_useful(self, ranking: Sequence[_Cell]) -> QPMILModel:
+    def _first_useful(self, ranking: Sequence[_Candidate]) -> QPMILModel:
         # A collapse comes from the constraints, so other values of C would collapse too.
-        attempts = {cell[:2]: cell for cell in reversed(ranking)}
-        for cell in sorted(attempts.values(), key=ranking.index):
-            model = self._fit(cell)
+        attempts = {candidate[:2]: candidate for candidate in reversed(ranking)}
+        for candidate in sorted(attempts.values(), key=ranking.index):
+            model = self._fit(candidate)
             if model.spread >= _CONSTANT_SPAN:
                 return model
         if self._margin in ("auto", "none"):
@@ -156,28 +164,30 @@ class QPMILLearner(Learner[_Cell]):
             "separated or C is too small; use margin='auto'."
         )
 
-    def _fit(self, cell: _Cell) -> QPMILModel:
-        rows = StreamedRows(self.workspace.mapped(features := self._features(cell.scale)))
-        bag_means = self._bag_means(cell.scale)
-        solution = Programme(rows, bag_means, self.positive, cell.slack_penalty).solve(cell.C)
+    def _fit(self, candidate: _Candidate) -> QPMILModel:
+        rows = StreamedRows(self.workspace.mapped(features := self._features(candidate.scale)))
+        bag_means = self._bag_means(candidate.scale)
+        solution = Programme(rows, bag_means, self.positive, candidate.slack_penalty).solve(
+            candidate.C
+        )
         spread = float(np.ptp(bag_means @ solution.weights))
         scorer = Linear(features, solution.weights, 0.0)
-        return QPMILModel(scorer, "mean", solution, cell.scale, spread)
+        return QPMILModel(scorer, "mean", solution, candidate.scale, spread)
 
     def witness_evidence(self) -> WitnessScores:
         """Means part the classes as well either way round; only witnesses raise the maximum."""
-        workspace, cell = self.workspace, self.cells[0]._replace(slack_penalty=0.0, C=1.0)
+        workspace, candidate = self.workspace, self.candidates[0]._replace(slack_penalty=0.0, C=1.0)
 
-        def highest_scores(fold: Fold) -> dict[_Cell, Array]:
-            [(_, weights, threshold)] = self._solve_fold(fold, [cell])
-            scores = weighted_sums(workspace.sample(self._features(cell.scale)), weights)
+        def highest_scores(fold: Fold) -> dict[_Candidate, Array]:
+            [(_, weights, threshold)] = self._solve_fold(fold, [candidate])
+            scores = weighted_sums(workspace.sample(self._features(candidate.scale)), weights)
             highest = np.zeros(len(self.positive))
             np.maximum.at(highest, workspace.sample_bags, scores)
-            return {cell: highest[fold.test] - threshold}
+            return {candidate: highest[fold.test] - threshold}
 
         self.prepare()
-        result = search([cell], self.folds, self.positive, highest_scores)
-        return WitnessScores(self.positive, result.scores.get(cell))
+        result = search([candidate], self.folds, self.target, highest_scores)
+        return WitnessScores(self.positive, result.scores.get(candidate))
 
 
 @shared

@@ -14,10 +14,9 @@ from bagwise.bags import Bags
 from bagwise.bags.pooling import pool
 from bagwise.features.maps import Pooled, RowMap
 from bagwise.features.scaling import AUTO_SCALES, Scale
-from bagwise.features.workspace import Workspace, thinned
-from bagwise.models.base import InstanceClassifier, SearchingClassifier
-from bagwise.models.learner import InstanceModel, Learner, worth_thinning
-from bagwise.selection.calibration import restoring_weights
+from bagwise.features.workspace import Workspace, subsample
+from bagwise.models.classifier import InstanceClassifier, SearchingClassifier
+from bagwise.models.learner import InstanceModel, Learner, fewer_bags_if_many
 from bagwise.selection.folds import Fold
 from bagwise.solvers.label_rules import (
     Evidence,
@@ -45,11 +44,13 @@ from bagwise.support.parameters import (
     SEED,
     SHARE,
     Rule,
-    candidates,
     grid,
     searchable,
+    values_to_try,
     whole,
 )
+from bagwise.targets import Binary
+from bagwise.targets.calibration import restoring_weights
 
 _START_TEMPERATURE = 10.0  # in units of C, as in the paper
 _SHARE_PENALTY = 10.0  # in units of C: with less, the share is not reached
@@ -59,7 +60,7 @@ _CONSTANT_SPAN = 0.01  # of instance scores, in margins; less is the solver's no
 
 
 class Setting(NamedTuple):
-    """One cell of the paper's grid."""
+    """One candidate of the paper's grid."""
 
     scale: Scale
     gamma: float | str
@@ -158,61 +159,65 @@ class SuperbagLearner(Learner[Setting]):
 
     rank: int | None = None
 
-    def __init__(self, workspace: Workspace, positive: Array, estimator: SuperbagEstimator) -> None:
-        self.estimator, self._all_bags, self._population = estimator, workspace.bags, positive
+    def __init__(self, workspace: Workspace, target: Binary, estimator: SuperbagEstimator) -> None:
+        self.estimator, self._all_bags, self._population = (
+            estimator,
+            workspace.bags,
+            target.positive,
+        )
         self.max_instances = self._max_instances()
-        self._subset = subset = worth_thinning(workspace, positive, self.max_instances)
-        cells = grid(Setting, estimator, _GRID)
-        super().__init__(subset.workspace, subset.positive, cells, estimator.inner_folds)
+        candidates = grid(Setting, estimator, _GRID)
+        super().__init__(workspace, target, candidates, estimator.inner_folds)
+        self.train_on(fewer_bags_if_many(workspace, target, self.max_instances))
 
     def _max_instances(self) -> int:
-        return int(candidates(self.estimator.max_instances, (_MAX_INSTANCES,))[0])
+        return int(values_to_try(self.estimator.max_instances, (_MAX_INSTANCES,))[0])
 
     @abstractmethod
-    def machine_maker(self, cell: Setting) -> Callable[[Array], Any]:
-        """A function from some instances' positions to a machine that trains on them."""
+    def solver_maker(self, candidate: Setting) -> Callable[[Array], Any]:
+        """A function from some instances' positions to a solver that trains on them."""
 
     @abstractmethod
     def loss(self) -> Callable[[Array], Array]: ...
 
     @abstractmethod
-    def scorer(self, cell: Setting, machine: Any) -> RowMap:
-        """The trained machine as a function of new rows."""
+    def scorer(self, candidate: Setting, solver: Any) -> RowMap:
+        """The trained solver as a function of new rows."""
 
-    def settings(self, cell: Setting, machine: Any) -> dict[str, Any]:
+    def settings(self, candidate: Setting, solver: Any) -> dict[str, Any]:
         """What was chosen, under the names of the estimator's parameters."""
         taken = self.estimator.get_params(deep=False)
-        return {name: value for name, value in cell._asdict().items() if name in taken}
+        return {name: value for name, value in candidate._asdict().items() if name in taken}
 
     @cached_property
     def bags(self) -> Bags:
         """The instances that training sees."""
-        return thinned(self.workspace, self.max_instances)[0]
+        return subsample(self.workspace, self.max_instances)[0]
 
     def prepare(self) -> None:
-        for cell in self.cells:
-            self.machine_maker(cell)
+        for candidate in self.candidates:
+            self.solver_maker(candidate)
 
     def validate(self, fold: Fold) -> dict[Setting, Array]:
-        outcomes = ((cell, self.run(cell, fold.train)) for cell in self.cells)
+        outcomes = ((candidate, self.run(candidate, fold.train)) for candidate in self.candidates)
         highest = {
-            cell: np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
-            for cell, outcome in outcomes
+            candidate: np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
+            for candidate, outcome in outcomes
             if not is_constant(outcome)
         }
         return {
-            cell: scores[fold.test] - _threshold(scores[fold.train], self.positive[fold.train])
-            for cell, scores in highest.items()
+            candidate: scores[fold.test] - _threshold(scores[fold.train], self.positive[fold.train])
+            for candidate, scores in highest.items()
         }
 
     def fit_best(self, ranking: Sequence[Setting]) -> SuperbagModel:
-        cell, bags = ranking[0], self.workspace.bags
-        outcome = self.run(cell, np.arange(len(bags)))
+        candidate, bags = ranking[0], self.workspace.bags
+        outcome = self.run(candidate, np.arange(len(bags)))
         _warn_if_unsound(outcome)
         labels = np.full(self._all_bags.n_instances, -1, np.int8)
-        sampled = thinned(self.workspace, self.max_instances)[1]
-        labels[self._all_bags.rows_of(self._subset.positions)[sampled]] = outcome.labels >= 0.5
-        scorer = self.scorer(cell, outcome.machine)
+        sampled = subsample(self.workspace, self.max_instances)[1]
+        labels[self._all_bags.rows_of(self.positions)[sampled]] = outcome.labels >= 0.5
+        scorer = self.scorer(candidate, outcome.solver)
         highest = np.maximum.reduceat(outcome.scores, self.bags.offsets[:-1])
         if self.bags.n_instances < bags.n_instances:  # a whole bag reaches higher than its sample
             highest = pool(bags.map(scorer), "max")[:, 0]
@@ -224,7 +229,7 @@ class SuperbagLearner(Learner[Setting]):
             scorer=scorer,
             pooling="max",
             threshold=threshold,
-            settings=self.settings(cell, outcome.machine),
+            settings=self.settings(candidate, outcome.solver),
             labels=labels,
             sizes=self._all_bags.sizes,
             n_rounds=outcome.n_rounds,
@@ -232,25 +237,32 @@ class SuperbagLearner(Learner[Setting]):
             rank=self.rank,
         )
 
-    def run(self, cell: Setting, training: Array) -> Outcome[Any]:
+    def run(self, candidate: Setting, training: Array) -> Outcome[Any]:
         estimator, rng = self.estimator, self.workspace.rng("superbags")
         superbags = draw_superbags(
-            training, self.positive, estimator.n_superbags, cell.fraction, rng
+            training, self.positive, estimator.n_superbags, candidate.fraction, rng
         )
-        scheme = Scheme(self._rule(cell), self.loss(), estimator.rule == "aw", cell.C, cell.beta)
+        scheme = Scheme(
+            self._rule(candidate), self.loss(), estimator.rule == "aw", candidate.C, candidate.beta
+        )
         loop = Alternation(
-            self.machine_maker(cell), self.bags.sizes, self.positive, training, superbags, scheme
+            self.solver_maker(candidate),
+            self.bags.sizes,
+            self.positive,
+            training,
+            superbags,
+            scheme,
         )
-        [start] = candidates(estimator.temperature, (_START_TEMPERATURE * cell.C,))
-        return loop.run(annealing(start, cell.C), estimator.max_rounds)
+        [start] = values_to_try(estimator.temperature, (_START_TEMPERATURE * candidate.C,))
+        return loop.run(annealing(start, candidate.C), estimator.max_rounds)
 
-    def _rule(self, cell: Setting) -> Callable[[Evidence, Segments, float], Array]:
+    def _rule(self, candidate: Setting) -> Callable[[Evidence, Segments, float], Array]:
         if self.estimator.rule == "aw":
             return witness_labels
         if self.estimator.rule == "al":
             return partial(all_labels, min_share=self.estimator.min_share)
-        [penalty] = candidates(self.estimator.share_penalty, (_SHARE_PENALTY * cell.C,))
-        return partial(all_labels_with_prior, share=cell.positive_share, penalty=penalty)
+        [penalty] = values_to_try(self.estimator.share_penalty, (_SHARE_PENALTY * candidate.C,))
+        return partial(all_labels_with_prior, share=candidate.positive_share, penalty=penalty)
 
 
 def _threshold(highest: Array, positive: Array) -> float:
@@ -270,7 +282,7 @@ def is_constant(outcome: Outcome[Any]) -> bool:
 def _warn_if_unsound(outcome: Outcome[Any]) -> None:
     if is_constant(outcome):
         problem = "gives all instances nearly the same score; another loss or a larger C may help"
-    elif not has_converged(outcome.machine):
+    elif not has_converged(outcome.solver):
         problem = "did not converge; scaled features or a smaller C may help"
     else:
         return

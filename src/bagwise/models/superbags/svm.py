@@ -7,8 +7,8 @@ from bagwise.features.kernels import BANDWIDTHS
 from bagwise.features.workspace import Workspace
 from bagwise.models.superbags.base import SuperbagEstimator
 from bagwise.models.superbags.svm_learner import SVMLearner
-from bagwise.support.arrays import Array
 from bagwise.support.parameters import AUTO, BOOLEAN, POSITIVE, Rule, one_of, searchable
+from bagwise.targets import Binary
 
 
 class SuperbagSVM(SuperbagEstimator):
@@ -63,8 +63,8 @@ class SuperbagSVM(SuperbagEstimator):
         "tol": POSITIVE,
     }
 
-    def _learner(self, workspace: Workspace, positive: Array) -> SVMLearner:
-        return SVMLearner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> SVMLearner:
+        return SVMLearner(workspace, target, self)
 
     @property
     def approximation_rank_(self) -> Any:

@@ -16,14 +16,15 @@ from bagwise.features.kernels import (
 )
 from bagwise.features.maps import Linear, RowMap
 from bagwise.features.scaling import Scale, fit_scaler
-from bagwise.features.workspace import Workspace, shared, thinned_rows
+from bagwise.features.workspace import Workspace, shared, subsampled_rows
 from bagwise.models.superbags.base import Setting, SuperbagLearner, is_constant
-from bagwise.solvers.linear_svm import LinearMachine
+from bagwise.solvers.linear_svm import LinearSVM
 from bagwise.solvers.superbags import Outcome, hinge, squared_hinge
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.svm import KernelSVM
 from bagwise.support import memory
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+from bagwise.targets import Binary
 
 _LANDMARKS = 400
 _LOW_RANK_TOLERANCE = 0.1  # the kernel's approximation errs by more than this leaves
@@ -32,11 +33,11 @@ _LOW_RANK_TOLERANCE = 0.1  # the kernel's approximation errs by more than this l
 class SVMLearner(SuperbagLearner):
     estimator: Any
 
-    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
-        super().__init__(workspace, positive, estimator)
+    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+        super().__init__(workspace, target, estimator)
         automatic = estimator.approximate == "auto"
         must_be_exact = not estimator.approximate
-        n_kernels = len({(cell.scale, cell.gamma) for cell in self.cells})
+        n_kernels = len({(candidate.scale, candidate.gamma) for candidate in self.candidates})
         n_bytes = n_kernels * 4 * self.bags.n_instances**2
         fits = n_bytes <= memory.budget()
         if must_be_exact and not fits:
@@ -54,55 +55,55 @@ class SVMLearner(SuperbagLearner):
             return self._all_bags.n_instances
         return super()._max_instances()
 
-    def run(self, cell: Setting, training: Array) -> Outcome[Any]:
-        outcome = super().run(cell, training)
+    def run(self, candidate: Setting, training: Array) -> Outcome[Any]:
+        outcome = super().run(candidate, training)
         if self.estimator.loss != "auto" or self._squared or not is_constant(outcome):
             return outcome
         # The hinge's optimum is w = 0 if one class outweighs the other everywhere.
         smooth = copy.copy(self)
         smooth._squared = True
-        return smooth.run(cell, training)
+        return smooth.run(candidate, training)
 
-    def settings(self, cell: Setting, machine: KernelMachine | LinearMachine) -> dict[str, Any]:
-        loss = "squared_hinge" if machine.squared else "hinge"
-        return super().settings(cell, machine) | {"loss": loss}
+    def settings(self, candidate: Setting, solver: KernelSVM | LinearSVM) -> dict[str, Any]:
+        loss = "squared_hinge" if solver.squared else "hinge"
+        return super().settings(candidate, solver) | {"loss": loss}
 
     def loss(self) -> Callable[[Array], Array]:
         return squared_hinge if self._squared else hinge
 
-    def machine_maker(self, cell: Setting) -> Callable[[Array], Any]:
-        squared, gamma = self._squared, self._gamma(cell)
+    def solver_maker(self, candidate: Setting) -> Callable[[Array], Any]:
+        squared, gamma = self._squared, self._gamma(candidate)
         if self._exact:
-            kernel = _kernel(self.workspace, self.max_instances, cell.scale, gamma)
-            return partial(KernelMachine, kernel, squared=squared, tolerance=self.estimator.tol)
-        features = thinned_rows(self.workspace, self.max_instances, self._projection(cell))
+            kernel = _kernel(self.workspace, self.max_instances, candidate.scale, gamma)
+            return partial(KernelSVM, kernel, squared=squared, tolerance=self.estimator.tol)
+        features = subsampled_rows(self.workspace, self.max_instances, self._projection(candidate))
         self.rank = features.shape[1]
-        return partial(LinearMachine, features, squared=squared, tolerance=_LOW_RANK_TOLERANCE)
+        return partial(LinearSVM, features, squared=squared, tolerance=_LOW_RANK_TOLERANCE)
 
-    def scorer(self, cell: Setting, machine: KernelMachine | LinearMachine) -> RowMap:
-        if isinstance(machine, LinearMachine):
-            return self._projection(cell).scorer(machine.coefficients, machine.bias)
-        scaler, gamma = fit_scaler(self.workspace, cell.scale), self._gamma(cell)
-        supporting = np.flatnonzero(machine.coefficients)
+    def scorer(self, candidate: Setting, solver: KernelSVM | LinearSVM) -> RowMap:
+        if isinstance(solver, LinearSVM):
+            return self._projection(candidate).scorer(solver.coefficients, solver.bias)
+        scaler, gamma = fit_scaler(self.workspace, candidate.scale), self._gamma(candidate)
+        supporting = np.flatnonzero(solver.coefficients)
         vectors, weights = (
-            scaler(self.bags.take(machine.members[supporting])),
-            machine.coefficients[supporting],
+            scaler(self.bags.take(solver.members[supporting])),
+            solver.coefficients[supporting],
         )
         if gamma is None:
-            return Linear(scaler, weights @ vectors, machine.bias)
-        return Linear(Similarities(scaler, vectors, gamma), weights, machine.bias)
+            return Linear(scaler, weights @ vectors, solver.bias)
+        return Linear(Similarities(scaler, vectors, gamma), weights, solver.bias)
 
-    def _gamma(self, cell: Setting) -> float | None:
+    def _gamma(self, candidate: Setting) -> float | None:
         if self.estimator.kernel == "linear":
             return None
-        return resolve_gamma(self.workspace, cell.scale, cell.gamma)
+        return resolve_gamma(self.workspace, candidate.scale, candidate.gamma)
 
-    def _projection(self, cell: Setting) -> Projection:
-        return nystroem(self.workspace, cell.scale, self._gamma(cell), _LANDMARKS)
+    def _projection(self, candidate: Setting) -> Projection:
+        return nystroem(self.workspace, candidate.scale, self._gamma(candidate), _LANDMARKS)
 
 
 @shared
 def _kernel(workspace: Workspace, max_instances: int, scale: Scale, gamma: float | None) -> Array:
     return kernel_matrix(
-        thinned_rows(workspace, max_instances, fit_scaler(workspace, scale)), gamma
+        subsampled_rows(workspace, max_instances, fit_scaler(workspace, scale)), gamma
     )

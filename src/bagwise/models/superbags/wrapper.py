@@ -13,13 +13,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bagwise.features.maps import RowMap
 from bagwise.features.scaling import fit_scaler
-from bagwise.features.workspace import Workspace, thinned_rows
+from bagwise.features.workspace import Workspace, subsampled_rows
 from bagwise.models.superbags.base import Setting, SuperbagEstimator, SuperbagLearner
 from bagwise.solvers.superbags import hinge, logistic
 from bagwise.solvers.svm import NEGLIGIBLE_WEIGHT
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import Rule, one_of
+from bagwise.targets import Binary
 from bagwise.transformers.base import default_config
 
 _SUREST = 1e-3  # trees give probabilities of 0 and 1, whose losses would be infinite
@@ -68,8 +69,8 @@ class SuperbagClassifier(SuperbagEstimator):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_WrappingLearner":
-        return _WrappingLearner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> "_WrappingLearner":
+        return _WrappingLearner(workspace, target, self)
 
     @property
     def estimator_(self) -> Any:
@@ -101,7 +102,7 @@ def _weight_parameter(classifier: Any) -> str:
     return "sample_weight"
 
 
-class _WrappedMachine:
+class _WrappedSolver:
     def __init__(self, template: Any, rows: Matrix, members: Array) -> None:
         self.classifier, self._rows, self._members = clone(template), rows, members
 
@@ -118,22 +119,22 @@ class _WrappedMachine:
 class _WrappingLearner(SuperbagLearner):
     estimator: SuperbagClassifier
 
-    def machine_maker(self, cell: Setting) -> Callable[[Array], _WrappedMachine]:
+    def solver_maker(self, candidate: Setting) -> Callable[[Array], _WrappedSolver]:
         template = clone(self.estimator.estimator)
         for name, value in template.get_params().items():
             if name.split("__")[-1] == "random_state" and value is None:
                 template.set_params(**{name: self.workspace.seed})  # or the labels never settle
         return partial(
-            _WrappedMachine,
+            _WrappedSolver,
             template,
-            thinned_rows(self.workspace, self.max_instances, self._scaler(cell)),
+            subsampled_rows(self.workspace, self.max_instances, self._scaler(candidate)),
         )
 
     def loss(self) -> Callable[[Array], Array]:
         return logistic if hasattr(self.estimator.estimator, "predict_proba") else hinge
 
-    def scorer(self, cell: Setting, machine: _WrappedMachine) -> RowMap:
-        return _ClassifierScores(self._scaler(cell), machine.classifier)
+    def scorer(self, candidate: Setting, solver: _WrappedSolver) -> RowMap:
+        return _ClassifierScores(self._scaler(candidate), solver.classifier)
 
-    def _scaler(self, cell: Setting) -> RowMap:
-        return fit_scaler(self.workspace, cell.scale, centred=cell.scale is not None)
+    def _scaler(self, candidate: Setting) -> RowMap:
+        return fit_scaler(self.workspace, candidate.scale, centred=candidate.scale is not None)

@@ -38,8 +38,8 @@ def check_for_leaks(bags: Bags, y: Array, features: Sequence[Column]) -> None:
             continue
         # What fails to tell the labels of a few bags cannot tell them all.
         few = np.concatenate([np.flatnonzero(codes == c)[:_TRIAL_BAGS] for c in np.unique(codes)])
-        left = [column for column, *_ in _telling(bags[few], codes[few], suspects, unordered)]
-        for column, log_chance, steady in _telling(bags, codes, left, unordered):
+        left = [column for column, *_ in _separating(bags[few], codes[few], suspects, unordered)]
+        for column, log_chance, steady in _separating(bags, codes, left, unordered):
             if log_chance < limit:
                 raise BagwiseError(_describe(names[column], steady, column in unordered))
 
@@ -79,7 +79,7 @@ def _is_flag(values: Array) -> Array:
     return np.asarray(np.isin(values, _FLAGS) | np.isnan(values))
 
 
-def _telling(
+def _separating(
     bags: Bags, codes: Array, columns: list[int], unordered: Collection[int]
 ) -> Iterator[tuple[int, float, bool]]:
     """The columns that the labels follow, the log chance of that, and whether they are steady."""

@@ -9,16 +9,17 @@ from bagwise.features.kernels import kernel_matrix
 from bagwise.features.neighbours import MAX_REFERENCES, reference_instances
 from bagwise.features.scaling import AUTO_SCALES
 from bagwise.features.workspace import Workspace
-from bagwise.models.embedded import label_weights
-from bagwise.models.rivals.similarities import (
-    Cell,
+from bagwise.models.baselines.similarities import (
+    Candidate,
     Selection,
     SimilarityClassifier,
     SimilarityLearner,
 )
+from bagwise.models.embedded import label_weights
 from bagwise.solvers.superbags import squared_hinge
-from bagwise.solvers.svm import KernelMachine
+from bagwise.solvers.svm import KernelSVM
 from bagwise.support.arrays import Array
+from bagwise.targets import Binary
 
 _NEIGHBOURS = 10  # of the density estimate
 _MAX_NEGATIVES = 3_000  # that the density is estimated from
@@ -48,8 +49,8 @@ class MILIS(SimilarityClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
-        return _Learner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
+        return _Learner(workspace, target, self)
 
 
 class _Learner(SimilarityLearner):
@@ -59,38 +60,38 @@ class _Learner(SimilarityLearner):
         "C": (1.0, 0.1, 10.0),
     }
 
-    def select(self, path: Sequence[Cell], training: Array) -> list[Selection]:
+    def select(self, path: Sequence[Candidate], training: Array) -> list[Selection]:
         first = self._first_choice(path[0], training)
-        return [self._alternate(cell, training, first.copy()) for cell in path]
+        return [self._alternate(candidate, training, first.copy()) for candidate in path]
 
-    def _first_choice(self, cell: Cell, training: Array) -> Array:
+    def _first_choice(self, candidate: Candidate, training: Array) -> Array:
         references = self.references
         negatives = references.rows_of(training[~self.positive[training]])
-        kernel = self.kernel(cell, negatives[:: 1 + len(negatives) // _MAX_NEGATIVES])
+        kernel = self.kernel(candidate, negatives[:: 1 + len(negatives) // _MAX_NEGATIVES])
         n_nearest = min(_NEIGHBOURS, kernel.own_width)
 
         def density(chunk: Any) -> Array:
             nearest = np.partition(kernel.apply(chunk.rows), -n_nearest, axis=1)[:, -n_nearest:]
             return np.asarray(nearest.sum(axis=1))
 
-        points = reference_instances(self.workspace, cell.scale, self.max_instances).points
+        points = reference_instances(self.workspace, candidate.scale, self.max_instances).points
         scan = references.with_rows(points).scan(density, kernel.own_width)
         densities = references.split(np.concatenate(list(scan)))
         places = [(np.argmin if self.positive[j] else np.argmax)(densities[j]) for j in training]
         return np.asarray(references.offsets[training] + places)
 
-    def _alternate(self, cell: Cell, training: Array, chosen: Array) -> Selection:
-        similarities, offsets = self.similarities(cell), self.references.offsets
+    def _alternate(self, candidate: Candidate, training: Array, chosen: Array) -> Selection:
+        similarities, offsets = self.similarities(candidate), self.references.offsets
         positive, members = self.positive[training], np.arange(len(training))
         signs = np.where(positive, 1.0, -1.0)
         for _ in range(_MAX_ROUNDS):
             vectors = similarities[np.ix_(training, chosen)]
             centred = vectors - vectors.mean(axis=0)
-            machine = KernelMachine(kernel_matrix(centred, None), members, True, _TOLERANCE)
-            scores = machine.fit(label_weights(positive, members, cell.C))
-            weights = machine.coefficients @ centred
+            solver = KernelSVM(kernel_matrix(centred, None), members, True, _TOLERANCE)
+            scores = solver.fit(label_weights(positive, members, candidate.C))
+            weights = solver.coefficients @ centred
             selection = Selection(
-                chosen.copy(), weights, machine.bias - vectors.mean(axis=0) @ weights
+                chosen.copy(), weights, solver.bias - vectors.mean(axis=0) @ weights
             )
             for place in np.flatnonzero(signs * scores < 0):  # only misclassified bags exchange
                 start, stop = offsets[training[place] : training[place] + 2]

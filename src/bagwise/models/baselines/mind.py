@@ -7,10 +7,10 @@ from bagwise.features.embeddings import Embedding
 from bagwise.features.neighbours import MAX_REFERENCES, Dissimilarity, dissimilarities
 from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace
-from bagwise.models.base import SearchingClassifier
+from bagwise.models.classifier import SearchingClassifier
 from bagwise.models.embedded import EmbeddingSVMLearner
-from bagwise.support.arrays import Array
 from bagwise.support.parameters import POSITIVE, SCALE, SEED, Rule, grid, one_of, searchable, whole
+from bagwise.targets import Binary
 
 _GRID = {"scale": AUTO_SCALES, "dissimilarity": get_args(Dissimilarity), "C": (100.0, 10.0, 1000.0)}
 
@@ -56,20 +56,24 @@ class MInD(SearchingClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
-        return _Learner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
+        return _Learner(workspace, target, self)
 
 
-class _Cell(NamedTuple):
+class _Candidate(NamedTuple):
     scale: Scale
     dissimilarity: Dissimilarity
     C: float
 
 
 class _Learner(EmbeddingSVMLearner):
-    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
-        super().__init__(workspace, positive, grid(_Cell, estimator, _GRID), estimator.inner_folds)
+    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+        super().__init__(
+            workspace, target, grid(_Candidate, estimator, _GRID), estimator.inner_folds
+        )
         self._max_instances = estimator.max_instances
 
-    def embedding(self, cell: _Cell) -> Embedding:
-        return dissimilarities(self.workspace, cell.scale, cell.dissimilarity, self._max_instances)
+    def embedding(self, candidate: _Candidate) -> Embedding:
+        return dissimilarities(
+            self.workspace, candidate.scale, candidate.dissimilarity, self._max_instances
+        )

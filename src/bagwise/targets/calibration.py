@@ -7,7 +7,7 @@ from scipy.special import expit
 from bagwise.solvers.threshold import balancing_weights
 from bagwise.support.arrays import Array
 
-_LEAST_SLOPE = 0.01  # a deviation of the scores; keeps their order even where they fit no better
+LEAST_SLOPE = 0.01  # a deviation of the scores; keeps their order even where they fit no better
 
 
 def restoring_weights(sample: Array, population: Array) -> Array:
@@ -36,7 +36,7 @@ def calibrate(scores: Array, positive: Array, population: Array) -> tuple[float,
         gradient = (weights * (expit(logits) - targets)) @ design
         return float(weights @ (np.logaddexp(0, logits) - targets * logits)), gradient
 
-    bounds = [(_LEAST_SLOPE, None), (None, None)]
+    bounds = [(LEAST_SLOPE, None), (None, None)]
     slope, intercept = minimize(loss, [1, 0], jac=True, bounds=bounds, tol=1e-10).x
     return float(slope / spread), float(intercept - slope * centre / spread)
 

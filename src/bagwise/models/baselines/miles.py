@@ -8,14 +8,15 @@ import numpy as np
 from bagwise.features.neighbours import MAX_REFERENCES
 from bagwise.features.scaling import AUTO_SCALES
 from bagwise.features.workspace import Workspace
-from bagwise.models.rivals.similarities import (
-    Cell,
+from bagwise.models.baselines.similarities import (
+    Candidate,
     Selection,
     SimilarityClassifier,
     SimilarityLearner,
 )
-from bagwise.solvers.sparse_svm import SparseMachine, balanced_loss_weights
+from bagwise.solvers.sparse_svm import SparseSVM, balanced_loss_weights
 from bagwise.support.arrays import Array
+from bagwise.targets import Binary
 
 
 class MILES(SimilarityClassifier):
@@ -49,8 +50,8 @@ class MILES(SimilarityClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
-        return _Learner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
+        return _Learner(workspace, target, self)
 
 
 class _Learner(SimilarityLearner):
@@ -60,13 +61,13 @@ class _Learner(SimilarityLearner):
         "C": (5.0, 1.0, 25.0),
     }
 
-    def select(self, path: Sequence[Cell], training: Array) -> list[Selection]:
+    def select(self, path: Sequence[Candidate], training: Array) -> list[Selection]:
         allowed = np.zeros(self.references.n_instances, bool)
         allowed[self.references.rows_of(training)] = True
         shares = balanced_loss_weights(self.positive, training)
-        machine = SparseMachine(self.similarities(path[0]), self.positive, allowed)
+        solver = SparseSVM(self.similarities(path[0]), self.positive, allowed)
         selections = []
-        for cell in path:
-            machine.fit(cell.C * shares)
-            selections.append(Selection(machine.support, machine.coefficients, machine.bias))
+        for candidate in path:
+            solver.fit(candidate.C * shares)
+            selections.append(Selection(solver.support, solver.coefficients, solver.bias))
         return selections

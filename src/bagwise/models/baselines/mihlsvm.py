@@ -10,7 +10,7 @@ from bagwise.features.components import dense_features
 from bagwise.features.maps import Linear
 from bagwise.features.prototypes import prototype_distances
 from bagwise.features.workspace import Workspace
-from bagwise.models.base import InstanceClassifier
+from bagwise.models.classifier import InstanceClassifier
 from bagwise.models.learner import InstanceModel, Learner
 from bagwise.models.superbags.svm import WitnessSVM
 from bagwise.selection.folds import Fold
@@ -18,6 +18,7 @@ from bagwise.solvers.mihlsvm import MixedSolution, import_scip, solve_mihlsvm
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import ONE_SCALE, POSITIVE, SEED, Rule, one_of, whole
+from bagwise.targets import Binary
 
 _MAX_INSTANCES = 15_000
 
@@ -26,7 +27,7 @@ class MIHLSVM(InstanceClassifier):
     """The hinge-loss SVM of Poursaeidi and Kundakcioglu, on SCIP (the extra `miqp`).
 
     The search starts from `WitnessSVM`'s solution, and on all but tiny data ends at a limit. If
-    that is the time limit, the result depends on the machine. It takes up to 15,000 instances.
+    that is the time limit, the result depends on the solver. It takes up to 15,000 instances.
 
     Parameters
     ----------
@@ -67,14 +68,14 @@ class MIHLSVM(InstanceClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
+    def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         import_scip()
         if workspace.bags.n_instances > _MAX_INSTANCES:
             raise BagwiseError(
                 f"MIHLSVM takes at most {_MAX_INSTANCES:,} instances, not "
                 f"{workspace.bags.n_instances:,}; WitnessSVM solves the like by alternation."
             )
-        return _Learner(workspace, positive, self)
+        return _Learner(workspace, target, self)
 
     @property
     def solution_(self) -> Any:
@@ -87,8 +88,8 @@ class MIHLSVMModel(InstanceModel):
 
 
 class _Learner(Learner[None]):
-    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
-        super().__init__(workspace, positive, [None], n_folds=3)
+    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+        super().__init__(workspace, target, [None], n_folds=3)
         self._estimator = estimator
         self._features = (
             dense_features(workspace, estimator.scale)

@@ -11,6 +11,7 @@ from bagwise.models.superbags.svm import SuperbagSVM
 from bagwise.models.superbags.svm_learner import SVMLearner
 from bagwise.solvers.label_rules import Evidence, Segments
 from bagwise.support.arrays import Array
+from bagwise.targets import Binary
 
 
 class SIL(SuperbagSVM):
@@ -39,10 +40,10 @@ class SIL(SuperbagSVM):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> SVMLearner:
-        return _Learner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> SVMLearner:
+        return _Learner(workspace, target, self)
 
 
 class _Learner(SVMLearner):
-    def _rule(self, cell: Setting) -> Callable[[Evidence, Segments, float], Array]:
+    def _rule(self, candidate: Setting) -> Callable[[Evidence, Segments, float], Array]:
         return lambda evidence, bags, temperature: np.ones(len(evidence.score))

@@ -10,8 +10,8 @@ from bagwise.features.components import dense_features
 from bagwise.features.kernels import decay
 from bagwise.features.maps import RowMap
 from bagwise.features.scaling import AUTO_SCALES, Scale
-from bagwise.features.workspace import Workspace, thinned, thinned_rows
-from bagwise.models.base import InstanceClassifier, SearchingClassifier
+from bagwise.features.workspace import Workspace, subsample, subsampled_rows
+from bagwise.models.classifier import InstanceClassifier, SearchingClassifier
 from bagwise.models.embedded import ConceptModel, concept_model
 from bagwise.models.learner import Learner
 from bagwise.selection.folds import Fold
@@ -19,6 +19,7 @@ from bagwise.solvers.diverse_density import find_concepts, weighted_squares
 from bagwise.solvers.threshold import best_cut
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import SCALE, SEED, Rule, grid, whole
+from bagwise.targets import Binary
 
 _MAX_STEPS = 10  # of L-BFGS in one M step; more only fit the instances of that round
 
@@ -66,8 +67,8 @@ class EMDD(InstanceClassifier, SearchingClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
-        return _Learner(workspace, positive, self)
+    def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
+        return _Learner(workspace, target, self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,34 +80,37 @@ class ConceptProbabilities(RowMap):
         return decay(weighted_squares(rows, self.centres, self.scales), 1.0)
 
 
-class _Cell(NamedTuple):
+class _Candidate(NamedTuple):
     scale: Scale
 
 
-class _Learner(Learner[_Cell]):
-    def __init__(self, workspace: Workspace, positive: Array, estimator: Any) -> None:
-        cells = grid(_Cell, estimator, {"scale": AUTO_SCALES})
-        super().__init__(workspace, positive, cells, estimator.inner_folds)
+class _Learner(Learner[_Candidate]):
+    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+        candidates = grid(_Candidate, estimator, {"scale": AUTO_SCALES})
+        super().__init__(workspace, target, candidates, estimator.inner_folds)
         self._estimator = estimator
 
-    def _rows(self, cell: _Cell) -> Array:
-        features = dense_features(self.workspace, cell.scale)
-        return np.asarray(thinned_rows(self.workspace, self._estimator.max_instances, features))
+    def _rows(self, candidate: _Candidate) -> Array:
+        features = dense_features(self.workspace, candidate.scale)
+        return np.asarray(subsampled_rows(self.workspace, self._estimator.max_instances, features))
 
     def prepare(self) -> None:
-        for cell in self.cells:
-            self._rows(cell)
+        for candidate in self.candidates:
+            self._rows(candidate)
 
-    def validate(self, fold: Fold) -> dict[_Cell, Array]:
-        return {cell: self._fit(cell, fold.train)[1][fold.test] for cell in self.cells}
+    def validate(self, fold: Fold) -> dict[_Candidate, Array]:
+        return {
+            candidate: self._fit(candidate, fold.train)[1][fold.test]
+            for candidate in self.candidates
+        }
 
-    def fit_best(self, ranking: Sequence[_Cell]) -> ConceptModel:
+    def fit_best(self, ranking: Sequence[_Candidate]) -> ConceptModel:
         return self._fit(ranking[0], np.arange(len(self.positive)))[0]
 
-    def _fit(self, cell: _Cell, training: Array) -> tuple[ConceptModel, Array]:
+    def _fit(self, candidate: _Candidate, training: Array) -> tuple[ConceptModel, Array]:
         """The model, and its scores of all bags."""
-        estimator, rows, positive = self._estimator, self._rows(cell), self.positive[training]
-        bags = thinned(self.workspace, estimator.max_instances)[0]
+        estimator, rows, positive = self._estimator, self._rows(candidate), self.positive[training]
+        bags = subsample(self.workspace, estimator.max_instances)[0]
         own = bags[training]
         candidates = own.rows_of(np.flatnonzero(positive))
         starts = self.workspace.rng("starts").permutation(candidates)[: estimator.n_starts]
@@ -119,8 +123,10 @@ class _Learner(Learner[_Cell]):
             _MAX_STEPS,
         )
         best = np.argsort(losses, kind="stable")[: estimator.n_concepts]
-        features = dense_features(self.workspace, cell.scale)
+        features = dense_features(self.workspace, candidate.scale)
         concepts = ConceptProbabilities(features, centres[best], scales[best])
         scores = np.maximum.reduceat(concepts.apply(rows), bags.offsets[:-1]).mean(axis=1)
         cut = best_cut(scores[training], positive)
-        return concept_model(concepts, np.full(len(best), 1 / len(best)), -cut, cell), scores - cut
+        return concept_model(
+            concepts, np.full(len(best), 1 / len(best)), -cut, candidate
+        ), scores - cut

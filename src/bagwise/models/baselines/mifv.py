@@ -7,10 +7,10 @@ from bagwise.features.embeddings import Embedding
 from bagwise.features.fisher import fisher_embedding
 from bagwise.features.scaling import AUTO_SCALES, Scale
 from bagwise.features.workspace import Workspace
-from bagwise.models.base import SearchingClassifier
+from bagwise.models.classifier import SearchingClassifier
 from bagwise.models.embedded import EmbeddingSVMLearner
-from bagwise.support.arrays import Array
 from bagwise.support.parameters import POSITIVE, SCALE, SEED, SHARE, Rule, grid, searchable, whole
+from bagwise.targets import Binary
 
 _GRID = {
     "scale": AUTO_SCALES,
@@ -61,11 +61,11 @@ class MIFV(SearchingClassifier):
     ) -> None:
         self._store(locals())
 
-    def _learner(self, workspace: Workspace, positive: Array) -> "_Learner":
-        return _Learner(workspace, positive, grid(_Cell, self, _GRID), self.inner_folds)
+    def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
+        return _Learner(workspace, target, grid(_Candidate, self, _GRID), self.inner_folds)
 
 
-class _Cell(NamedTuple):
+class _Candidate(NamedTuple):
     scale: Scale
     energy: float
     n_components: int
@@ -73,5 +73,7 @@ class _Cell(NamedTuple):
 
 
 class _Learner(EmbeddingSVMLearner):
-    def embedding(self, cell: _Cell) -> Embedding:
-        return fisher_embedding(self.workspace, cell.scale, cell.energy, cell.n_components)
+    def embedding(self, candidate: _Candidate) -> Embedding:
+        return fisher_embedding(
+            self.workspace, candidate.scale, candidate.energy, candidate.n_components
+        )

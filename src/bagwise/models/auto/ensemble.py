@@ -1,0 +1,128 @@
+"""Try every member on the training bags, and combine those that work."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bagwise.features.maps import Pooled, RowMap, View
+from bagwise.features.workspace import Workspace
+from bagwise.models.auto.members import Problem, Trial
+from bagwise.models.auto.roster import MEMBERS, WITNESSES
+from bagwise.models.learner import Model, Trainer, at_most_bags
+from bagwise.models.pooled import PooledLearner, PooledRegressor
+from bagwise.selection.direction import WitnessScores
+from bagwise.selection.folds import inner_folds
+from bagwise.selection.stacking import stack_weights, standardise
+from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError
+from bagwise.support.progress import track
+from bagwise.targets import Target
+
+_CALIBRATION_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class EnsembleModel(Model):
+    members: list[Model]
+    weights: Array
+    bias: float
+    witnesses: Model
+    table: list[dict[str, Any]]
+    n_bags_used: int
+
+    @property
+    def views(self) -> Sequence[View]:
+        return [view for member in self.members for view in member.views]
+
+    def bag_scores(self, pooled: Pooled) -> Array:
+        scores = np.array([member.bag_scores(pooled) for member in self.members])
+        return np.asarray(self.weights @ scores + self.bias)
+
+    @property
+    def instance_scorer(self) -> RowMap | None:
+        return self.witnesses.instance_scorer
+
+
+class EnsembleTrainer(Trainer):
+    """`offset` is added to every score."""
+
+    def __init__(
+        self, workspace: Workspace, target: Target, max_bags: int, max_instances: int, offset: float
+    ) -> None:
+        self._population, self._offset = target, offset
+        self._workspace, self._target, self._positions = at_most_bags(workspace, target, max_bags)
+        settings = PooledRegressor(max_instances=max_instances)
+        self._witnesses = PooledLearner(self._workspace, self._target, settings, target, offset)
+        self._held_out = np.full(len(target), np.nan)
+
+    def witness_evidence(self) -> WitnessScores:
+        return self._witnesses.witness_evidence()
+
+    def held_out(self) -> Array:
+        return self._held_out
+
+    @cached_property
+    def _outcomes(self) -> dict[str, Trial | str]:
+        """Each member's trial, or the reason why it is left out."""
+        workspace = self._workspace
+        members = [member for member in MEMBERS if isinstance(self._target, member.targets)]
+        obstacles = {member.name: member.obstacle(workspace.bags) for member in members}
+        recipes = [member.recipe for member in members if not obstacles[member.name]]
+        workspace.pooled([view for recipe in recipes for view in recipe.views(workspace)])
+        problem = Problem(workspace, self._target, self._witnesses)
+        return {
+            name: obstacles[name] or recipe.attempt(problem) or "gave no useful model"
+            for name, _, recipe, _ in track(members, "Trying members", len(members))
+        }
+
+    def fit(self) -> EnsembleModel:
+        trials = {name: one for name, one in self._outcomes.items() if isinstance(one, Trial)}
+        scores, means, deviations = standardise(np.array([one.scores for one in trials.values()]))
+        known = np.asarray(~np.isnan(scores).any(axis=0))
+        weights = stack_weights(scores[:, known], self._target.response[known])
+        models = []
+        for name in np.array(list(trials))[weights > 0]:
+            try:
+                with warnings.catch_warnings():  # its out-of-fold scores vouch for it
+                    warnings.simplefilter("ignore", ConvergenceWarning)
+                    models.append(trials[name].fit())
+            except BagwiseError:
+                self._outcomes[name] = "gave no useful model on all the bags"
+                return self.fit()
+        combined = self._cross_fitted(scores, known, weights)
+        slope, shift = self._target.line(combined, self._population)
+        self._held_out[self._positions] = slope * combined + shift + self._offset
+        factors = slope * weights / deviations
+        return EnsembleModel(
+            members=models,
+            weights=factors[weights > 0],
+            bias=float(shift + self._offset - factors @ means),
+            witnesses=trials.get(WITNESSES, self._witnesses).fit(),
+            table=self._table(dict(zip(trials, weights.tolist(), strict=True))),
+            n_bags_used=len(self._target),
+        )
+
+    def _cross_fitted(self, scores: Array, known: Array, weights: Array) -> Array:
+        """Each bag's combined score under weights that have not seen its label either."""
+        workspace, target, combined = self._workspace, self._target, weights @ scores
+        for fold in inner_folds(target, workspace.bags.groups, _CALIBRATION_FOLDS, workspace.seed):
+            training = fold.train[known[fold.train]]
+            own_weights = stack_weights(scores[:, training], target.response[training])
+            combined[fold.test] = own_weights @ scores[:, fold.test]
+        return np.asarray(combined)
+
+    def _table(self, weights: Mapping[str, float]) -> list[dict[str, Any]]:
+        rows, figure = [], self._target.merit_name
+        for name, trial in self._outcomes.items():
+            row = {"member": name, figure: np.nan, "weight": weights.get(name, 0.0), "note": trial}
+            if isinstance(trial, Trial):
+                known = ~np.isnan(trial.scores)
+                row[figure] = self._target[known].merit(trial.scores[known])
+                row["note"] = ", ".join(f"{key}={value}" for key, value in trial.settings.items())
+            rows.append(row)
+        return sorted(rows, key=lambda row: -row["weight"])

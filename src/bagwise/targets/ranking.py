@@ -1,0 +1,70 @@
+"""How well scores rank bags: the area under the ROC curve, and concordance."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from bagwise.support.arrays import Array
+from bagwise.support.compiled import compiled
+
+# With a hundred bags, most gaps between candidates are noise, and following them costs about a point.
+STANDARD_ERRORS = 2.0
+
+
+def placements(positive: Array, scores: Array) -> Array:
+    """For each bag, the share of the other class that it is rightly ordered against.
+
+    The mean over either class is the AUC, and their spread gives its standard error (DeLong,
+    DeLong and Clarke-Pearson, 1988). Bags run along the last axis of `scores`.
+    """
+    ranks = rankdata(scores, axis=-1)
+    for side, n_others in ((positive, (~positive).sum()), (~positive, positive.sum())):
+        ranks[..., side] = (ranks[..., side] - rankdata(scores[..., side], axis=-1)) / n_others
+    return np.asarray(np.where(positive, ranks, 1 - ranks))
+
+
+def sampling_noise(positive: Array, gains: Array) -> Array:
+    """The gain in AUC that chance can explain, from the bags' differences in `placements`."""
+    variance = sum(gains[..., side].var(axis=-1) / side.sum() for side in (positive, ~positive))
+    return np.asarray(STANDARD_ERRORS * np.sqrt(variance))
+
+
+def auc(positive: Array, scores: Array) -> float:
+    """NaN where only one class is present."""
+    n_positive, n_negative = positive.sum(), (~positive).sum()
+    if not n_positive or not n_negative:
+        return np.nan
+    wins = rankdata(scores)[positive].sum() - n_positive * (n_positive + 1) / 2
+    return float(wins / n_positive / n_negative)
+
+
+def concordance(event: Array, time: Array, scores: Array) -> float:
+    """Harrell's C: of the pairs whose order of events is known, the share ranked rightly.
+
+    A bag that is censored at the time of an event outlived it. NaN without any such pair.
+    """
+    ranks = np.unique(scores, return_inverse=True)[1]
+    order = np.lexsort((event, -time))
+    wins, n_pairs = _count_pairs(event[order], time[order].astype(float), ranks[order])
+    return wins / n_pairs if n_pairs else np.nan
+
+
+@compiled
+def _count_pairs(event: Array, time: Array, ranks: Array) -> tuple[float, int]:
+    """From the latest time back, with the ranks of the bags that outlived it in a Fenwick tree."""
+    tree = np.zeros(len(ranks) + 1, np.int64)
+    wins, n_pairs, n_later = 0.0, 0, 0
+    for bag in range(len(ranks)):
+        if not event[bag]:
+            continue
+        while time[n_later] > time[bag] or not event[n_later]:
+            node = ranks[n_later] + 1
+            while node < len(tree):
+                tree[node] += 1
+                node += node & -node
+            n_later += 1
+        for node in (ranks[bag], ranks[bag] + 1):  # those below, and those below or level
+            while node > 0:
+                wins += tree[node] / 2
+                node -= node & -node
+        n_pairs += n_later
+    return wins, n_pairs
