@@ -92,9 +92,9 @@ class Trainer(ABC):
     def held_out(self) -> Array | None:
         """Out-of-fold scores on the scale of `fit`'s model, with NaN where no fold gave one."""
 
-    @abstractmethod
     def witness_evidence(self) -> WitnessScores:
         """How well it goes to assume that the positive bags are those with witnesses."""
+        raise NotImplementedError
 
 
 class Learner(Trainer, Generic[Candidate]):
@@ -124,7 +124,7 @@ class Learner(Trainer, Generic[Candidate]):
 
     @abstractmethod
     def validate(self, fold: Fold) -> Mapping[Candidate, Array]:
-        """Train on a fold and score its test bags under every candidate that gives a useful model."""
+        """Train on a fold, and score its test bags under every candidate that is of use."""
 
     @abstractmethod
     def fit_best(self, ranking: Sequence[Candidate]) -> Model:

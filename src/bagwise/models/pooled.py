@@ -44,7 +44,7 @@ _GRID = {
     "penalty": (1e-3, 1e-4),
 }
 # Of two classes, either can be taken as the positive one. Other targets need both signs for that.
-_BOTH_WAYS = _GRID | {"sharpness": (0.3, -0.3), "penalty": (1e-3, 1e-4)}
+_BOTH_WAYS = _GRID | {"sharpness": (2.0, -2.0), "penalty": (1e-2, 1e-3)}
 _RANK = 256  # the kernel's further principal components cost time and add little
 
 
@@ -275,7 +275,7 @@ class PooledLearner(Learner[Candidate]):
     def _solve(
         self, runs: Sequence[tuple[Array, Candidate]], start: Array | None
     ) -> tuple[Array, Array]:
-        """The solutions and scores of these candidates, which share a kernel, on their training bags."""
+        """Solutions, and all bags' scores, for training sets and candidates of one kernel."""
         projection, variances = self._components(runs[0][1])
         features = subsampled_rows(self.workspace, self._estimator.max_instances, projection)
         problem = PooledProblem(features, self._bags.offsets, variances, self.target)
@@ -283,9 +283,7 @@ class PooledLearner(Learner[Candidate]):
         for weights, (training, _) in zip(bag_weights, runs, strict=True):
             # Folds may favour the rarer class, but their scores must mean what the final ones do.
             weights[training] = self.target.weights(training)
-        sharpness, penalty = np.transpose(
-            [(candidate.sharpness, candidate.penalty) for _, candidate in runs]
-        )
+        sharpness, penalty = np.transpose([(each.sharpness, each.penalty) for _, each in runs])
         batch = Batch(sharpness, penalty * sharpness**2, bag_weights)
         solutions = problem.solve(batch, start)
         return solutions, problem.scores(solutions, batch)
@@ -293,46 +291,35 @@ class PooledLearner(Learner[Candidate]):
     def prepare(self) -> None:
         """Solve all folds of all candidates with one kernel together."""
         for kernel in dict.fromkeys(candidate[:2] for candidate in self.candidates if self.folds):
-            runs = list(
-                product(
-                    self.folds,
-                    [candidate for candidate in self.candidates if candidate[:2] == kernel],
-                )
-            )
-            solutions, scores = self._solve(
-                [(fold.train, candidate) for fold, candidate in runs], None
-            )
+            alike = [candidate for candidate in self.candidates if candidate[:2] == kernel]
+            runs = list(product(self.folds, alike))
+            solutions, scores = self._solve([(fold.train, each) for fold, each in runs], None)
             for (fold, candidate), solution, own in zip(runs, solutions, scores, strict=True):
                 self._fold_scores[fold.test[0], candidate] = own[fold.test]
                 self._fold_solutions[candidate].append(solution)
 
     def validate(self, fold: Fold) -> dict[Candidate, Array]:
-        return {
-            candidate: self._fold_scores[fold.test[0], candidate] for candidate in self.candidates
-        }
+        return {each: self._fold_scores[fold.test[0], each] for each in self.candidates}
 
     def _calibration(self, candidate: Candidate) -> Line:
         """A single candidate on all the bags is taken as it is, which spares the folds."""
         is_sample = len(self.target) < len(self._population)
-        scores = (
-            self.search.scores.get(candidate) if len(self.candidates) > 1 or is_sample else None
-        )
+        has_folds = len(self.candidates) > 1 or is_sample
+        scores = self.search.scores.get(candidate) if has_folds else None
         slope, shift = self.target.line(scores, self._population)
         return Line(slope, shift + self._offset)
 
     def held_out_scores(self) -> dict[Candidate, Array]:
         scores = self.search.scores
-        return {
-            candidate: np.polyval(self._calibration(candidate), scores[candidate])
-            for candidate in scores
-        }
+        return {each: np.polyval(self._calibration(each), scores[each]) for each in scores}
 
     def fit_best(self, ranking: Sequence[Candidate]) -> SoftMaximumModel:
         candidate = ranking[0]
         slope, shift = self._calibration(candidate)
         known = self._fold_solutions[candidate]
         start = np.mean(known, axis=0, keepdims=True) if known else None
-        [solution], _ = self._solve([(np.arange(len(self.target)), candidate)], start)
+        [solution], [scores] = self._solve([(np.arange(len(self.target)), candidate)], start)
+        shift += slope * (self.target.aligned(scores) - scores)[0]  # as each fold's model was
         projection = self._components(candidate).projection
         scorer = projection.scorer(slope * solution[:-1], slope * solution[-1] + shift)
         return SoftMaximumModel(

@@ -36,7 +36,7 @@ def stratified_folds(strata: Array, groups: Array | None, n_folds: int, seed: in
 
 
 def inner_folds(target: Target, groups: Array | None, n_folds: int, seed: int) -> list[Fold]:
-    """Folds that all have something to learn from: fewer, or none, if a class or events are rare."""
+    """Folds that all have something to learn from: fewer, or none, if a class is that rare."""
     used = target.sample(_MAX_INNER_BAGS, np.random.default_rng(seed))
     own_groups = None if groups is None else groups[used]
     n_folds = min(n_folds, target[used].most_folds(used if own_groups is None else own_groups))

@@ -30,15 +30,11 @@ def search(
 ) -> Search[Candidate]:
     """Keep the first candidate unless others beat it by two standard errors; then take their best.
 
-    `validate` scores a fold's test bags under every candidate, so that it can share work among them,
-    and leaves out any candidate whose model is of no use. `candidates` come in order of preference.
+    `validate` scores a fold's test bags under every candidate, so that they can share work, and
+    leaves out any whose model is of no use. `candidates` come in order of preference.
     """
     results = list(track(thread_map(validate, folds), "Choosing settings", len(folds)))
-    usable = [
-        candidate
-        for candidate in candidates
-        if results and all(candidate in result for result in results)
-    ]
+    usable = [each for each in candidates if results and all(each in result for result in results)]
     scores = np.full((len(usable), len(target)), np.nan)
     for fold, result in zip(folds, results, strict=True):
         for row, candidate in zip(scores, usable, strict=True):

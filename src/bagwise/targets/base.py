@@ -85,7 +85,7 @@ class Target(ABC):
         return merits.mean(axis=1), STANDARD_ERRORS * gains.std(axis=1) / np.sqrt(len(self))
 
     def _merit_by_bag(self, scores: Array) -> Array:
-        return -((scores - self.response) ** 2)
+        return np.asarray(-((scores - self.response) ** 2))
 
     @abstractmethod
     def line(self, scores: Array | None, population: Self) -> Line:

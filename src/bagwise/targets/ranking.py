@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled
 
-# With a hundred bags, most gaps between candidates are noise, and following them costs about a point.
+# With a hundred bags, most gaps between candidates are noise, and following them costs a point.
 STANDARD_ERRORS = 2.0
 
 

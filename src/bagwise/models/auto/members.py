@@ -32,7 +32,7 @@ Head = Kernel | Literal["linear", "sparse"]
 
 class Problem(NamedTuple):
     workspace: Workspace
-    target: Target
+    target: Any  # of a kind that the member names
     witnesses: Learner[Any]  # the pooled model, which may have been searched already
 
 

@@ -153,7 +153,7 @@ class _Learner(Learner[_Candidate]):
             embedding.of_training_bags(self.workspace)
 
     def validate(self, fold: Fold) -> dict[_Candidate, Array]:
-        scores = {}
+        scores: dict[_Candidate, Array] = {}
         for scale, embedding in self._embeddings.items():
             candidates = [candidate for candidate in self.candidates if candidate.scale == scale]
             weights, biases = self._fit(candidates, fold.train)
