@@ -1,12 +1,9 @@
-import re
-import zipfile
-
 import numpy as np
 import pytest
 
 import bagwise as bw
-from bagwise.storage.classes import LOCATIONS
-from tests.storage.released_models import FOLDER, outputs
+from bagwise.storage.tree import PUBLIC_CLASSES, declared_parts
+from tests.storage.released_models import FOLDER, names_in, outputs
 
 FILES = sorted(FOLDER.glob("*.bagwise"))
 
@@ -22,9 +19,6 @@ def test_opens_and_scores_as_when_it_was_saved(path):
         np.testing.assert_allclose(actual[name], values, rtol=0, atol=1e-3 * np.ptp(values))
 
 
-def test_every_class_that_a_file_can_hold_is_in_one():
-    held = set()
-    for path in FILES:
-        with zipfile.ZipFile(path) as archive:
-            held |= set(re.findall(r'"class": "(\w+)"', archive.read("model.json").decode()))
-    assert set(LOCATIONS) - held == set()
+def test_a_file_pins_every_tag_and_every_estimator():
+    tags = {tag for tag, part in declared_parts().items() if "bagwise." in part.cls.__module__}
+    assert (tags | PUBLIC_CLASSES.keys()) - names_in(*FILES) == set()

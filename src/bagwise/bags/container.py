@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bagwise.bags.metadata import Metadata
 from bagwise.bags.sources import MatrixSource, Rows, RowSource, as_slice, stack
 from bagwise.support import memory
 from bagwise.support.arrays import Array, Matrix
@@ -44,6 +45,8 @@ class Bags:
         The number of instances in each bag.
     ids, groups : arrays, optional
         One value a bag. Bags of one group, such as a patient's slides, share their folds.
+    sites : array, optional
+        One value a bag: the hospital, laboratory or batch that it comes from.
     feature_names : sequence of str, optional
     covariates : data frame, optional
         One row a bag, with numbers, categories or gaps, such as a patient's age and stage.
@@ -64,6 +67,7 @@ class Bags:
         ids: ArrayLike | None = None,
         feature_names: Sequence[str] | None = None,
         groups: ArrayLike | None = None,
+        sites: ArrayLike | None = None,
         covariates: Any = None,
         extras: Mapping[str, ArrayLike] | None = None,
         categories: Mapping[str, Sequence[str]] | None = None,
@@ -71,18 +75,16 @@ class Bags:
         self.source: RowSource = rows if hasattr(rows, "read") else MatrixSource(rows)
         self.sizes = np.asarray(sizes, np.int64)
         self.offsets = np.concatenate([[0], np.cumsum(self.sizes)])
-        self.ids = np.arange(len(self.sizes)) if ids is None else np.asarray(ids)
+        self.metadata = Metadata(np.arange(len(self.sizes)) if ids is None else np.asarray(ids))
         self.feature_names = None if feature_names is None else [str(n) for n in feature_names]
-        self.groups: Array | None = None
         self.extras = {name: np.asarray(values) for name, values in (extras or {}).items()}
         self.categories = {name: list(levels) for name, levels in (categories or {}).items()}
-        self.contents: Array | None = None  # once copies were looked for: equal where rows are
         self.origin: str | None = None  # the encoder or matrix that a reader found
         self._source_starts: Array | None = None  # set in views, whose bags lie anywhere
         self._check_structure()
         if groups is not None:
-            self._set_groups(groups)
-        self.covariates = _checked_covariates(covariates, len(self))
+            self.metadata = self.metadata.with_groups(groups)
+        self.metadata = self.metadata.with_sites(sites).with_covariates(covariates)
 
     def _check_structure(self) -> None:
         if len(self.source.shape) != 2 or self.n_features == 0:
@@ -100,14 +102,26 @@ class Bags:
         if (self.sizes < 1).any():
             raise BagwiseError(f"Bag {self.name(int(self.sizes.argmin()))} is empty.")
 
-    def _set_groups(self, groups: ArrayLike) -> None:
-        self.groups = np.asarray(groups)
-        if self.groups.shape != self.shape:
-            raise BagwiseError(
-                f"There are {len(self):,} bags, but groups has shape {self.groups.shape}."
-            )
-        if (blank := pd.isna(np.asarray(groups, object))).any():  # among text, NaN becomes "nan"
-            raise BagwiseError(f"Bag {self.name(int(blank.argmax()))} has no group.")
+    @property
+    def ids(self) -> Array:
+        return self.metadata.ids
+
+    @property
+    def groups(self) -> Array | None:
+        return self.metadata.groups
+
+    @property
+    def sites(self) -> Array | None:
+        return self.metadata.sites
+
+    @property
+    def covariates(self) -> pd.DataFrame | None:
+        return self.metadata.covariates
+
+    @property
+    def contents(self) -> Array | None:
+        """Once copies have been looked for, a number that is equal in bags of the same rows."""
+        return self.metadata.contents
 
     @property
     def shape(self) -> tuple[int]:
@@ -140,7 +154,7 @@ class Bags:
 
     def name(self, bag: int) -> str:
         """A bag's id as a message would quote it."""
-        return repr(self.ids[bag : bag + 1].tolist()[0])
+        return self.metadata.name(bag)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -165,11 +179,8 @@ class Bags:
             return self.read(slice(int(self.offsets[bag]), int(self.offsets[bag + 1])))
         chosen = np.arange(len(self))[index]
         view = copy.copy(self)
-        view.sizes, view.ids = self.sizes[chosen], self.ids[chosen]
+        view.sizes, view.metadata = self.sizes[chosen], self.metadata[chosen]
         view.offsets = np.concatenate([[0], np.cumsum(view.sizes)])
-        view.groups = None if self.groups is None else self.groups[chosen]
-        view.covariates = None if self.covariates is None else self.covariates.iloc[chosen]
-        view.contents = None if self.contents is None else self.contents[chosen]
         starts = self.offsets if self._source_starts is None else self._source_starts
         view._source_starts = starts[chosen]
         if self.extras:
@@ -228,14 +239,11 @@ class Bags:
         return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
     def with_rows(self, rows: Matrix | RowSource, names: Sequence[str] | None = None) -> "Bags":
-        """The same bags, ids, groups and extras over other rows."""
+        """The same bags, metadata and extras over other rows."""
         bags = Bags(
             rows,
             self.sizes,
-            ids=self.ids,
             feature_names=names,
-            groups=self.groups,
-            covariates=self.covariates,
             extras=self.extras,
             categories={
                 name: levels
@@ -243,20 +251,26 @@ class Bags:
                 if names is not None and name in list(names)
             },
         )
-        bags.contents, bags.origin = self.contents, self.origin
+        bags.metadata, bags.origin = self.metadata, self.origin
+        return bags
+
+    def with_metadata(self, metadata: Metadata) -> "Bags":
+        """The same rows, with other ids, groups, sites and covariates."""
+        bags = copy.copy(self)
+        bags.metadata = metadata
         return bags
 
     def with_groups(self, groups: ArrayLike) -> "Bags":
         """The same bags in other groups."""
-        regrouped = copy.copy(self)
-        regrouped._set_groups(groups)
-        return regrouped
+        return self.with_metadata(self.metadata.with_groups(groups))
+
+    def with_sites(self, sites: ArrayLike | None) -> "Bags":
+        """The same bags from other sites."""
+        return self.with_metadata(self.metadata.with_sites(sites))
 
     def with_covariates(self, covariates: Any) -> "Bags":
         """The same bags with a data frame, or a dict of columns, that has one row a bag."""
-        described = copy.copy(self)
-        described.covariates = _checked_covariates(covariates, len(self))
-        return described
+        return self.with_metadata(self.metadata.with_covariates(covariates))
 
     def map(
         self, function: Callable[[Matrix], Matrix], names: Sequence[str] | None = None
@@ -281,15 +295,6 @@ class Bags:
         for _ in self.scan(lambda chunk: np.copyto(store[chunk.span], chunk.rows)):
             pass
         return store
-
-
-def _checked_covariates(covariates: Any, n_bags: int) -> pd.DataFrame | None:
-    if covariates is None:
-        return None
-    table = pd.DataFrame(covariates).rename(columns=str).reset_index(drop=True)
-    if len(table) != n_bags:
-        raise BagwiseError(f"There are {n_bags:,} bags, but {len(table):,} rows of covariates.")
-    return table
 
 
 class _MappedSource:

@@ -1,6 +1,6 @@
 """Find the bags that hold the same rows as another, in any order, and keep them in one fold."""
 
-import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,8 @@ def with_contents(bags: Bags, distinct: bool = False) -> Bags:
     """The bags with `contents` known. With `distinct`, none counts as a copy."""
     if bags.contents is not None and not distinct:
         return bags
-    marked = copy.copy(bags)
-    marked.contents = np.arange(len(bags)) if distinct else _contents(bags)
-    return marked
+    contents = np.arange(len(bags)) if distinct else _contents(bags)
+    return bags.with_metadata(replace(bags.metadata, contents=contents))
 
 
 def copies(bags: Bags) -> Array:

@@ -11,26 +11,20 @@ from bagwise.support.arrays import Array, Matrix
 
 
 def concatenate(first: Bags, second: Bags) -> Bags:
-    """The bags of both, with the features of the first. Extras are left behind."""
+    """The bags of both, with the features and covariates of the first. Extras are left behind."""
     second = match_features(second, first.n_features, first.feature_names)
     categories, recodings = dict(first.categories), {}
     for name, levels in second.categories.items():
         categories[name] = list(dict.fromkeys([*categories.get(name, ()), *levels]))
         column = (second.feature_names or []).index(name)
         recodings[column] = np.array([categories[name].index(level) for level in levels])
-    groups = None
-    if first.groups is not None and second.groups is not None:
-        groups = np.concatenate([first.groups.astype(str), second.groups.astype(str)])
-    elif first.groups is not None:  # the inner search still needs them
-        groups = np.concatenate([first.groups.astype(str), np.full(len(second), "")])
-    return Bags(
+    joined = Bags(
         PieceSource([_Piece(first, {}), _Piece(second, recodings)], first.is_sparse),
         np.concatenate([first.sizes, second.sizes]),
-        ids=np.concatenate([first.ids, second.ids]),
         feature_names=first.feature_names,
-        groups=groups,
         categories=categories,
     )
+    return joined.with_metadata(first.metadata.followed_by(second.metadata))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reduce each bag's rows to one row, a chunk at a time."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
@@ -10,58 +11,116 @@ from bagwise.bags.container import Bags, Chunk
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
 
-# "softmax" is log mean exp, a smooth maximum.
-Pooling: TypeAlias = Literal["mean", "max", "min", "softmax"]
-
 _SUM, _MAX, _MIN = range(3)
 
-# How the parts of a bag that lie in different chunks are joined, and the value to start from.
-_JOIN = {
-    "mean": (np.add, 0.0),
-    "max": (np.maximum, -np.inf),
-    "min": (np.minimum, np.inf),
-    "softmax": (np.logaddexp, -np.inf),
-}
+
+class Pooler(ABC):
+    """A way to pool that needs only part of a bag at a time.
+
+    A state is an array with one row a bag, and may be wider than the result. A model file can hold
+    a subclass that is a frozen dataclass marked `@stored`.
+    """
+
+    @abstractmethod
+    def reduce(self, rows: Matrix, offsets: Array) -> Array:
+        """The state of each segment, `rows[offsets[i] : offsets[i + 1]]`."""
+
+    @abstractmethod
+    def merge(self, earlier: Array, later: Array) -> Array:
+        """The states of bags, from those of two consecutive parts of them."""
+
+    def finish(self, states: Array, sizes: Array) -> Array:
+        """The result for whole bags of these sizes. It may overwrite `states`."""
+        return states
 
 
-def pool(bags: Bags, how: Pooling) -> Array:
+class _Sum(Pooler):
+    def reduce(self, rows: Matrix, offsets: Array) -> Array:
+        return _reduce_segments(rows, offsets, _SUM)
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return np.asarray(earlier + later)
+
+
+class _Mean(_Sum):
+    def finish(self, states: Array, sizes: Array) -> Array:
+        states /= sizes[:, None]
+        return states
+
+
+class _Max(Pooler):
+    def reduce(self, rows: Matrix, offsets: Array) -> Array:
+        return _reduce_segments(rows, offsets, _MAX)
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return np.asarray(np.maximum(earlier, later))
+
+
+class _Min(Pooler):
+    def reduce(self, rows: Matrix, offsets: Array) -> Array:
+        return _reduce_segments(rows, offsets, _MIN)
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return np.asarray(np.minimum(earlier, later))
+
+
+class _SoftMax(Pooler):
+    """log mean exp, a smooth maximum. The state is log sum exp."""
+
+    def reduce(self, rows: Matrix, offsets: Array) -> Array:
+        peaks = _reduce_segments(rows, offsets, _MAX)
+        shifted = rows - np.repeat(peaks, np.diff(offsets), axis=0)
+        return np.asarray(peaks + np.log(_reduce_segments(np.exp(shifted), offsets, _SUM)))
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return np.asarray(np.logaddexp(earlier, later))
+
+    def finish(self, states: Array, sizes: Array) -> Array:
+        states -= np.log(sizes)[:, None]
+        return states
+
+
+Pooling: TypeAlias = Pooler | Literal["mean", "sum", "min", "max", "softmax"]
+
+# Model files hold these names.
+_NAMED = {"mean": _Mean(), "sum": _Sum(), "min": _Min(), "max": _Max(), "softmax": _SoftMax()}
+
+
+def pool(bags: Bags, pooling: Pooling) -> Array:
     """One float64 row a bag."""
-    return pool_many(bags, lambda rows: [rows], [how])[0]
+    return pool_many(bags, lambda rows: [rows], [pooling])[0]
 
 
 def pool_many(
     bags: Bags,
     expand: Callable[[Matrix], Sequence[Matrix]],
-    hows: Sequence[Pooling],
+    poolings: Sequence[Pooling],
     width: int = 0,
 ) -> list[Array]:
     """In one pass, pool each of the matrices that `expand` makes of the rows in its own way."""
+    poolers = [each if isinstance(each, Pooler) else _NAMED[each] for each in poolings]
 
     def reduce(chunk: Chunk) -> tuple[slice, list[Array]]:
-        pairs = zip(expand(chunk.rows), hows, strict=True)
-        return chunk.bags, [reduce_segments(rows, chunk.offsets, how) for rows, how in pairs]
+        pairs = zip(poolers, expand(chunk.rows), strict=True)
+        return chunk.bags, [pooler.reduce(rows, chunk.offsets) for pooler, rows in pairs]
 
     totals: list[Array] = []
+    n_begun = 0
     for span, parts in bags.scan(reduce, width):
-        pairs = list(zip(parts, hows, strict=True))
-        totals = totals or [np.full((len(bags), p.shape[1]), _JOIN[how][1]) for p, how in pairs]
-        for total, (part, how) in zip(totals, pairs, strict=True):
-            _JOIN[how][0](total[span], part, out=total[span])
-    for total, how in zip(totals, hows, strict=True):
-        if how == "mean":
-            total /= bags.sizes[:, None]
-        elif how == "softmax":
-            total -= np.log(bags.sizes)[:, None]
-    return totals
+        totals = totals or [np.empty((len(bags), *part.shape[1:])) for part in parts]
+        for pooler, total, part in zip(poolers, totals, parts, strict=True):
+            states, n_continued = total[span], n_begun - span.start
+            states[n_continued:] = part[n_continued:]
+            if n_continued:  # the chunk's first bag began in an earlier one
+                states[:1] = pooler.merge(states[:1], part[:1])
+        n_begun = span.stop
+    return [
+        pooler.finish(total, bags.sizes) for pooler, total in zip(poolers, totals, strict=False)
+    ]
 
 
-def reduce_segments(rows: Matrix, offsets: Array, how: Pooling) -> Array:
-    """Each segment's sum (for "mean"), maximum, minimum or log sum exp (for "softmax")."""
-    if how == "softmax":
-        peaks = reduce_segments(rows, offsets, "max")
-        shifted = rows - np.repeat(peaks, np.diff(offsets), axis=0)
-        return np.asarray(peaks + np.log(reduce_segments(np.exp(shifted), offsets, "mean")))
-    operation = {"mean": _SUM, "max": _MAX, "min": _MIN}[how]
+def _reduce_segments(rows: Matrix, offsets: Array, operation: int) -> Array:
+    """Each segment's sum, maximum or minimum, in float64."""
     out = np.zeros((len(offsets) - 1, rows.shape[1]))
     if sparse.issparse(rows):
         rows.sum_duplicates()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.stored import stored
 
 # A "part" is a file or slide of which several make a bag. A "key" joins a sheet to the bags. An
 # "id" names bags or instances a second time, and is not used in training.
@@ -34,6 +35,7 @@ _ORDER: tuple[Role, ...] = Role.__args__  # type: ignore[attr-defined]
 _PLACES = {"labels": " in the label table", "groups": " in the table of groups"}
 
 
+@stored("column")
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -42,6 +44,7 @@ class Column:
     table: TableName = "data"
 
 
+@stored("schema")
 @dataclass(frozen=True, repr=False)
 class Schema:
     """How a source is read. A model saves it, so that later data is read in the same way.

@@ -12,6 +12,7 @@ from bagwise.features.embeddings import Embedding
 from bagwise.features.maps import Pooled
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 
 # Like a forest, the Laplacian kernel looks at one feature at a time.
 Kernel: TypeAlias = Literal["gaussian", "laplacian"]
@@ -20,6 +21,7 @@ _REFERENCE_BAGS = 1_200
 _JITTER = 1e-6  # on the diagonal, for bags that are alike
 
 
+@stored("squashed embedding")
 @dataclass(frozen=True, eq=False)
 class Squashed(Embedding):
     """tanh((x − centre) / spread) of each column, so that no single bag can sway a fit."""
@@ -32,6 +34,7 @@ class Squashed(Embedding):
         return np.asarray(np.tanh((self.inner.vectors(pooled) - self.centre) / self.spread))
 
 
+@stored("bag kernel")
 @dataclass(frozen=True, eq=False)
 class BagKernel(Embedding):
     """A bag's similarity to each of some reference bags."""

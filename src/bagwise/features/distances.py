@@ -9,6 +9,7 @@ from scipy import sparse
 from bagwise.features.maps import RowMap
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.stored import stored
 
 
 def squared_norms(rows: Matrix) -> Array:
@@ -66,6 +67,7 @@ class AgainstPoints(RowMap):
         return Points(self.points)
 
 
+@stored("distances")
 @dataclass(frozen=True, eq=False)
 class Distances(AgainstPoints):
     """The Euclidean distance to each point."""
@@ -74,6 +76,7 @@ class Distances(AgainstPoints):
         return self.prepared.distances(rows)
 
 
+@stored("squared distances")
 @dataclass(frozen=True, eq=False)
 class SquaredDistances(AgainstPoints):
     """The squared distance to each point, in the points' own precision."""
@@ -82,6 +85,7 @@ class SquaredDistances(AgainstPoints):
         return self.prepared.squared_distances(rows.astype(self.points.dtype, copy=False))
 
 
+@stored("norms")
 @dataclass(frozen=True, eq=False)
 class Norms(RowMap):
     """Each row's Euclidean and city-block length."""

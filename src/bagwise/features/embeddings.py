@@ -11,6 +11,7 @@ from bagwise.features.maps import Pooled, RowMap, Squares, View, pool_views
 from bagwise.features.workspace import Workspace
 from bagwise.support import memory
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 
 Statistic: TypeAlias = Literal["mean", "std", "min", "max"]
 
@@ -18,6 +19,7 @@ _BATCH_VALUES = 2**24
 _FEW = 128  # bags that make one batch, however wide their views
 
 
+@stored("embedding", views="pooled_maps")
 @dataclass(frozen=True, eq=False)
 class Embedding:
     """The views side by side."""
@@ -44,6 +46,7 @@ class Embedding:
         )
 
 
+@stored("statistics")
 @dataclass(frozen=True, eq=False)
 class Statistics(Embedding):
     """Statistics of each feature within a bag. The view of "std" holds the mean square."""

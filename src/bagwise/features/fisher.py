@@ -17,11 +17,13 @@ from bagwise.features.scaling import Scale
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.stored import stored
 
 _ROWS = 5_000
 _ADDED_VARIANCE = 1e-3  # as a share of the features' mean variance
 
 
+@stored("mixture gradients")
 @dataclass(frozen=True, eq=False)
 class MixtureGradients(RowMap):
     """The log-likelihood's gradient in each component's weight, means and deviations."""
@@ -51,6 +53,7 @@ class MixtureGradients(RowMap):
         return out.reshape(len(rows), -1)
 
 
+@stored("fisher embedding")
 @dataclass(frozen=True, eq=False)
 class FisherEmbedding(Embedding):
     """Signed square roots of the mean gradient, at unit length (Perronnin and others, 2010)."""

@@ -10,6 +10,7 @@ from bagwise.features.maps import Linear, RowMap
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array, Matrix
+from bagwise.support.stored import stored
 from bagwise.support.threads import thread_map
 
 BANDWIDTHS = {"median": 1.0, "half median": 0.5, "twice median": 2.0}  # σ, in median distances
@@ -19,6 +20,7 @@ _BLOCK_ROWS = 256
 _RANK_FLOOR = 1e-5  # eigenvalues below this share of the largest are noise in float32
 
 
+@stored("similarities")
 @dataclass(frozen=True, eq=False)
 class Similarities(AgainstPoints):
     """exp(−γ‖x − c‖²) for each point c."""
@@ -29,6 +31,7 @@ class Similarities(AgainstPoints):
         return decay(self.prepared.squared_distances(rows), self.gamma)
 
 
+@stored("gaussian")
 @dataclass(frozen=True, eq=False)
 class Gaussian(RowMap):
     """exp(−γd²) of distances d in float32, so that kernels can share them with other models."""
@@ -46,6 +49,7 @@ def decay(squares: Array, gamma: float) -> Array:
     return np.asarray(np.exp(np.maximum(squares, -40, out=squares), out=squares))
 
 
+@stored("projection")
 @dataclass(frozen=True, eq=False)
 class Projection(RowMap):
     """(rows − centre) @ matrix, in float32."""
@@ -120,6 +124,7 @@ def whitened(columns: RowMap, among_landmarks: Array) -> Projection:
     )
 
 
+@stored("products")
 @dataclass(frozen=True, eq=False)
 class Products(AgainstPoints):
     """The inner product with each point."""

@@ -16,6 +16,7 @@ from bagwise.bags import Bags
 from bagwise.bags.pooling import Pooling, pool_many
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.stored import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class RowMap(ABC):
         return known[self]
 
 
+@stored("linear")
 @dataclass(frozen=True, eq=False)
 class Linear(RowMap):
     """One score a row: a weighted sum plus a bias."""
@@ -55,6 +57,7 @@ class Linear(RowMap):
         return weighted_sums(rows, self.weights)[:, None] + self.bias
 
 
+@stored("constant")
 @dataclass(frozen=True, eq=False)
 class Constant(RowMap):
     """The same score for every row."""
@@ -65,6 +68,7 @@ class Constant(RowMap):
         return np.full((rows.shape[0], 1), self.value)
 
 
+@stored("with constant")
 @dataclass(frozen=True, eq=False)
 class WithConstant(RowMap):
     """The rows and a last column of ones."""
@@ -76,12 +80,16 @@ class WithConstant(RowMap):
         return np.hstack([rows, ones])
 
 
+@stored("identity")
 @dataclass(frozen=True, eq=False)
 class Unchanged(RowMap):
+    """The rows as they are."""
+
     def apply(self, rows: Matrix) -> Matrix:
         return rows
 
 
+@stored("squares")
 @dataclass(frozen=True, eq=False)
 class Squares(RowMap):
     """Each value squared."""
@@ -90,6 +98,7 @@ class Squares(RowMap):
         return rows.astype(np.float64) ** 2
 
 
+@stored("pooled map")
 @dataclass(frozen=True)
 class View:
     """One row a bag: a map of its instances, pooled."""
@@ -112,8 +121,8 @@ def pool_views(bags: Bags, views: Iterable[View], done: RowMap | None = None) ->
     distinct = list(dict.fromkeys(views))
     maps = [view.rows for view in distinct]
     width = max((row_map.width for row_map in maps), default=0)
-    hows = [view.pooling for view in distinct]
-    pooled = pool_many(bags, lambda rows: apply_maps(maps, rows, done), hows, width)
+    poolings = [view.pooling for view in distinct]
+    pooled = pool_many(bags, lambda rows: apply_maps(maps, rows, done), poolings, width)
     return dict(zip(distinct, pooled, strict=True))
 
 

@@ -15,6 +15,7 @@ from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared, subsample, subsampled_rows
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.stored import stored
 
 # The first word pools over the bag's own instances, the second over the other bag's.
 Dissimilarity: TypeAlias = Literal["meanmin", "minmin", "maxmin", "meanmean"]
@@ -30,6 +31,7 @@ _OWN_POOLING: dict[str, Pooling] = {
 }
 
 
+@stored("nearest similarities")
 @dataclass(frozen=True, eq=False)
 class NearestSimilarities(Embedding):
     """exp(−γd²) for the distance d from each point to the bag's nearest instance."""
@@ -40,6 +42,7 @@ class NearestSimilarities(Embedding):
         return decay(pooled[self.views[0]].astype(np.float32), self.gamma)
 
 
+@stored("bag distances")
 @dataclass(frozen=True, eq=False)
 class BagDistances(AgainstPoints):
     """The least or the mean squared distance to the points of each reference bag."""

@@ -11,6 +11,7 @@ from bagwise.features.maps import RowMap
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.stored import stored
 
 Scale: TypeAlias = Literal["standard", "robust", "uniform"] | None
 
@@ -21,6 +22,7 @@ _ROBUST_DEVIATIONS = 3
 _TOTAL_VARIANCE = 10  # the same for all data, so that one grid of penalties suits it
 
 
+@stored("scaler")
 @dataclass(frozen=True, eq=False)
 class Scaler(RowMap):
     """(clip(x, lower, upper) − centre) · factor. Sparse training data has no centre."""

@@ -19,6 +19,7 @@ from bagwise.selection.search import search
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.support.spellings import spelling_keys
+from bagwise.support.stored import stored
 from bagwise.targets import Target
 
 _COSTS = (0.3, 0.03, 3.0, 0.003)  # on columns of about unit variance, the favourite first
@@ -28,6 +29,7 @@ _REACH = 5.0  # in deviations, beyond which a number is clipped
 _FEWEST_GAPS = 5  # before being missing gets a weight of its own
 
 
+@stored("covariate coding")
 @dataclass(frozen=True, eq=False)
 class CovariateCoding:
     """Numbers in standard units, with a gap at the mean; and a 0/1 column for each category."""
@@ -97,6 +99,7 @@ def _indicators(column: pd.Series, levels: list[str]) -> list[Array]:
     return [2.0 * (of_bags == level) for level in levels]
 
 
+@stored("covariate adjustment")
 @dataclass(frozen=True, eq=False)
 class Adjustment:
     slope: float  # of the instances' score

@@ -17,10 +17,12 @@ from bagwise.selection.folds import Fold
 from bagwise.solvers.svm import KernelSVM
 from bagwise.support import memory
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 
 _TOLERANCE = 1e-2
 
 
+@stored("embedding model")
 @dataclass(frozen=True)
 class EmbeddingModel(Model):
     embedding: Embedding
@@ -36,6 +38,7 @@ class EmbeddingModel(Model):
         return np.asarray(self.embedding.vectors(pooled) @ self.weights + self.bias)
 
 
+@stored("concept model")
 @dataclass(frozen=True)
 class ConceptModel(EmbeddingModel):
     """Weighs a bag's nearness to some points. An instance scores as a bag of it alone would."""

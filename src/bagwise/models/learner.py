@@ -15,6 +15,7 @@ from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold, inner_folds
 from bagwise.selection.search import Candidate, Search, search
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 from bagwise.targets import Binary, Target
 
 _SUBSAMPLE_SIZE = 100
@@ -43,6 +44,7 @@ class Model(ABC):
         return 1.0
 
 
+@stored("instance model")
 @dataclass(frozen=True)
 class InstanceModel(Model):
     """Scores instances, and pools their scores into the bag's."""

@@ -34,6 +34,7 @@ from bagwise.support.parameters import (
     values_to_try,
     whole,
 )
+from bagwise.support.stored import stored
 from bagwise.targets import Binary, Target
 from bagwise.targets.base import Line
 
@@ -214,6 +215,7 @@ class PooledOrdinal(BagOrdinal, _Pooled):
         self.order = order
 
 
+@stored("soft maximum model")
 @dataclass(frozen=True)
 class SoftMaximumModel(Model):
     scorer: RowMap

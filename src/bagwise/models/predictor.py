@@ -11,10 +11,12 @@ from bagwise.features.maps import RowMap, apply_maps
 from bagwise.models.covariates import Adjustment, CovariateCoding
 from bagwise.models.learner import Model
 from bagwise.support.arrays import Array, Matrix
+from bagwise.support.stored import stored
 from bagwise.targets import Link
 from bagwise.tasks import Task
 
 
+@stored("predictor")
 @dataclass(frozen=True, eq=False)
 class Predictor:
     task: Task

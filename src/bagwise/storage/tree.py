@@ -1,8 +1,16 @@
-"""A fitted model as a tree of JSON values and plain arrays, and back."""
+"""A fitted model as a tree of JSON values and plain arrays, and back.
 
-import dataclasses
+Beside plain data, the tree holds only three kinds of object:
+
+- a part, which is a dataclass marked `@stored`, under its tag and its fields' keys;
+- a registered estimator or transformer, under its public name, parameters and fitted attributes;
+- a pipeline of those.
+"""
+
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,18 +19,31 @@ from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from bagwise.bags.schema import Column, Schema
-from bagwise.storage.classes import LOCATIONS
+from bagwise.models.training import BagPipeline
+from bagwise.registry import ESTIMATORS, TRANSFORMERS
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+from bagwise.support.stored import BY_CLASS, BY_TAG, Part
+
+# OnInstances wraps a foreign transformer, which a model file cannot hold.
+PUBLIC_CLASSES = ESTIMATORS | {n: at for n, at in TRANSFORMERS.items() if n != "OnInstances"}
+_PIPELINES = {"scikit-learn": Pipeline, "bagwise": BagPipeline}
 
 
-class UnknownClassError(LookupError):
-    """The tree names a class that this version does not have."""
+class UnknownNameError(LookupError):
+    """The tree names an estimator, a part or a field that this version does not have."""
+
+
+@cache
+def declared_parts() -> Mapping[str, Part]:
+    """The parts by tag. A method's module declares its own, or imports those that it uses."""
+    for location in PUBLIC_CLASSES.values():
+        import_module(location.partition(":")[0])
+    return BY_TAG
 
 
 class Encoder:
-    """Parts that a model shares, such as its classes' prototypes, are written once."""
+    """Objects that a model shares, such as its classes' prototypes, are written once."""
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
@@ -44,44 +65,42 @@ class Encoder:
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
-        if isinstance(value, Schema):
-            return {"schema": self.encode(dataclasses.asdict(value))}
         if sparse.issparse(value):
             value = sparse.csr_array(value)
             return {"csr": self.encode([value.data, value.indices, value.indptr, value.shape])}
         if isinstance(value, np.random.RandomState):
             return {"random_state": self.encode(value.get_state())}
-        return self._encode_object(value)
-
-    def _encode_object(self, value: Any) -> dict[str, Any]:
         if id(value) in self._numbers:
             return {"same": self._numbers[id(value)]}
+        number = self._numbers[id(value)] = len(self._numbers)
+        return {"number": number, **self._encode_object(value)}
+
+    def _encode_object(self, value: Any) -> dict[str, Any]:
+        if part := BY_CLASS.get(type(value)):
+            fields = {key: getattr(value, name) for name, key in part.keys.items()}
+            return {"part": part.tag, "fields": self._encode_each(fields)}
         name = type(value).__name__
-        if name not in LOCATIONS or pkgutil.resolve_name(LOCATIONS[name]) is not type(value):
+        if kind := next((kind for kind, cls in _PIPELINES.items() if cls is type(value)), None):
+            # A pipeline's other parameters vary with scikit-learn's version and affect no score.
+            node = {"pipeline": kind, "steps": self._encode_each(dict(value.steps))}
+        elif name in PUBLIC_CLASSES and pkgutil.resolve_name(PUBLIC_CLASSES[name]) is type(value):
+            node = {"estimator": name, "parameters": self._encode_each(value.get_params(False))}
+        else:
             raise BagwiseError(
                 f"A model file cannot hold a {name}; in Python, save this model with pickle."
             )
-        number = self._numbers[id(value)] = len(self._numbers)
-        if dataclasses.is_dataclass(value):
-            given, learned = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, {}
-        else:
-            # Pipeline's other parameters vary with scikit-learn's version and affect no score.
-            given = (
-                {"steps": value.steps} if isinstance(value, Pipeline) else value.get_params(False)
-            )
-            learned = {key: item for key, item in vars(value).items() if _is_learned(key)}
-        return {
-            "class": name,
-            "number": number,
-            "given": self.encode(given),
-            "learned": self.encode(learned),
-        }
+        return node | {"fitted": self._encode_each(_fitted(vars(value)))}
+
+    def _encode_each(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: self.encode(value) for key, value in values.items()}
 
 
 class Decoder:
+    """Nodes must be decoded in the order in which they were encoded."""
+
     def __init__(self, read_array: Callable[[int], Array]) -> None:
         self._read_array = read_array
-        self._objects: dict[int, Any] = {}
+        self._objects: dict[int | None, Any] = {}
 
     def decode(self, node: Any) -> Any:
         match node:
@@ -95,9 +114,6 @@ class Decoder:
                 return np.array(self.decode(items), dtype=object)
             case {"array": number}:
                 return self._read_array(number)
-            case {"schema": fields}:
-                fields = self.decode(fields)
-                return Schema(**fields | {"columns": tuple(Column(**c) for c in fields["columns"])})
             case {"csr": parts}:
                 *arrays, shape = self.decode(parts)
                 matrix = sparse.csr_array(tuple(arrays), shape=shape)
@@ -107,21 +123,37 @@ class Decoder:
                 generator = np.random.RandomState()
                 generator.set_state(self.decode(state))
                 return generator
-            case {"class": name} if name not in LOCATIONS:
-                raise UnknownClassError(name)
             case {"same": number}:
                 return self._objects[number]
-            case {"class": name, "number": number, "given": given, "learned": learned}:
-                value = pkgutil.resolve_name(LOCATIONS[name])(**self.decode(given))
-                vars(value).update(
-                    {k: v for k, v in self.decode(learned).items() if _is_learned(k)}
-                )
-                self._objects[number] = value
-                return value
             case dict():
-                raise KeyError(*node)
+                value = self._objects[node.get("number")] = self._decode_object(node)
+                return value
         return node
 
+    def decode_each(self, nodes: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: self.decode(node) for key, node in nodes.items()}
 
-def _is_learned(attribute: str) -> bool:
-    return attribute.endswith("_") and not attribute.startswith("_")
+    def _decode_object(self, node: dict[str, Any]) -> Any:
+        if "part" in node:
+            part = _known(declared_parts(), node["part"])
+            names = {key: name for name, key in part.keys.items()}
+            fields = self.decode_each(node["fields"])
+            return part.cls(**{_known(names, key): value for key, value in fields.items()})
+        if "pipeline" in node:
+            steps = self.decode_each(node["steps"])
+            value = _known(_PIPELINES, node["pipeline"])(list(steps.items()))
+        else:
+            cls = pkgutil.resolve_name(_known(PUBLIC_CLASSES, node["estimator"]))
+            value = cls(**self.decode_each(node["parameters"]))
+        vars(value).update(_fitted(self.decode_each(node["fitted"])))
+        return value
+
+
+def _known(table: Mapping[str, Any], name: str) -> Any:
+    if name not in table:
+        raise UnknownNameError(name)
+    return table[name]
+
+
+def _fitted(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in attributes.items() if k.endswith("_") and not k.startswith("_")}

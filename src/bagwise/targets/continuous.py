@@ -10,12 +10,14 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 from bagwise.targets.base import Line, Link, Target
 from bagwise.targets.calibration import LEAST_SLOPE
 
 _STRATA, _BAGS_A_STRATUM = 10, 10
 
 
+@stored("held-out errors")
 @dataclass(frozen=True, eq=False)
 class Errors(Link):
     """The sizes of out-of-fold errors, sorted."""
@@ -79,6 +81,7 @@ class Continuous(Target):
         return Errors(np.sort(np.abs(self.values - scores)))
 
 
+@stored("ordinal thresholds")
 @dataclass(frozen=True, eq=False)
 class Thresholds(Link):
     """Proportional odds: the log-odds of a class above the k-th are slope · score − cuts[k]."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 from bagwise.targets.base import Line, Link, Target
 from bagwise.targets.calibration import LEAST_SLOPE
 from bagwise.targets.ranking import concordance
@@ -16,6 +17,7 @@ _MAX_SLOPE = 20.0  # a deviation of the scores
 _SLOPE_PRIOR = 3.0  # its spread, which keeps the slope finite where all pairs are ranked rightly
 
 
+@stored("baseline hazard")
 @dataclass(frozen=True, eq=False)
 class BaselineHazard(Link):
     """The cumulative hazard of a bag that scores zero, at each time of an event."""

@@ -10,6 +10,7 @@ from scipy.special import expit, log_expit, softmax
 from bagwise.bags import Bags
 from bagwise.bags.labels import encode_labels
 from bagwise.support.arrays import Array
+from bagwise.support.stored import stored
 from bagwise.targets import Binary, Link, Target
 from bagwise.tasks.base import Task
 
@@ -36,6 +37,7 @@ class Classification(Task):
         """One column a class, from log-odds."""
 
 
+@stored("two classes")
 class TwoClasses(Classification):
     """A score points to the second class."""
 
@@ -46,6 +48,7 @@ class TwoClasses(Classification):
         return np.asarray(expit(np.column_stack([-scores, scores])))
 
 
+@stored("many classes")
 class ManyClasses(Classification):
     def predict(self, scores: Array, link: Link | None) -> Array:
         return np.asarray(self.classes[scores.argmax(axis=1)])
@@ -54,6 +57,7 @@ class ManyClasses(Classification):
         return np.asarray(softmax(log_expit(scores), axis=1))
 
 
+@stored("many labels")
 class ManyLabels(Classification):
     def predict(self, scores: Array, link: Link | None) -> Array:
         return (scores > 0).astype(np.int64)

@@ -10,11 +10,13 @@ import pandas as pd
 from bagwise.bags import Bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.stored import stored
 from bagwise.targets import Link, Ranks, Target
 from bagwise.targets.continuous import Thresholds
 from bagwise.tasks.base import Task, one_a_bag
 
 
+@stored("ordinal")
 @dataclass(frozen=True, eq=False)
 class Ordinal(Task):
     """The truth is each bag's position in `classes`, and a score an expected position."""

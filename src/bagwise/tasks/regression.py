@@ -8,10 +8,12 @@ import numpy as np
 from bagwise.bags import Bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+from bagwise.support.stored import stored
 from bagwise.targets import Continuous, Target
 from bagwise.tasks.base import Task, one_a_bag
 
 
+@stored("regression")
 @dataclass(frozen=True)
 class Regression(Task):
     """The truth is the numbers, and a score is a prediction."""

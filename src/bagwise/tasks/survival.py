@@ -8,10 +8,12 @@ import numpy as np
 from bagwise.bags import Bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
+from bagwise.support.stored import stored
 from bagwise.targets import Target, TimeToEvent
 from bagwise.tasks.base import Task, one_a_bag
 
 
+@stored("survival")
 @dataclass(frozen=True)
 class Survival(Task):
     """The truth has the fields "event" and "time", and a score is a risk."""

@@ -21,11 +21,13 @@ from bagwise.selection.stacking import stack_weights, standardise
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.progress import track
+from bagwise.support.stored import stored
 from bagwise.targets import Target
 
 _CALIBRATION_FOLDS = 10
 
 
+@stored("ensemble model")
 @dataclass(frozen=True)
 class EnsembleModel(Model):
     members: list[Model]

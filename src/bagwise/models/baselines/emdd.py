@@ -19,6 +19,7 @@ from bagwise.solvers.diverse_density import find_concepts, weighted_squares
 from bagwise.solvers.threshold import best_cut
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import SCALE, SEED, Rule, grid, whole
+from bagwise.support.stored import stored
 from bagwise.targets import Binary
 
 _MAX_STEPS = 10  # of L-BFGS in one M step; more only fit the instances of that round
@@ -71,6 +72,7 @@ class EMDD(InstanceClassifier, SearchingClassifier):
         return _Learner(workspace, target, self)
 
 
+@stored("concept probabilities")
 @dataclass(frozen=True, eq=False)
 class ConceptProbabilities(RowMap):
     centres: Array

@@ -1,7 +1,8 @@
 """MIHLSVM: a linear SVM whose witnesses are chosen by mixed-integer programming."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +15,11 @@ from bagwise.models.classifier import InstanceClassifier
 from bagwise.models.learner import InstanceModel, Learner
 from bagwise.models.superbags.svm import WitnessSVM
 from bagwise.selection.folds import Fold
-from bagwise.solvers.mihlsvm import MixedSolution, import_scip, solve_mihlsvm
+from bagwise.solvers.mihlsvm import import_scip, solve_mihlsvm
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import ONE_SCALE, POSITIVE, SEED, Rule, one_of, whole
+from bagwise.support.stored import stored
 from bagwise.targets import Binary
 
 _MAX_INSTANCES = 15_000
@@ -79,12 +81,13 @@ class MIHLSVM(InstanceClassifier):
 
     @property
     def solution_(self) -> Any:
-        return self._per_model(lambda model: model.solution)
+        return self._per_model(lambda model: SimpleNamespace(**model.diagnostics))
 
 
+@stored("mihlsvm model")
 @dataclass(frozen=True)
 class MIHLSVMModel(InstanceModel):
-    solution: MixedSolution
+    diagnostics: dict[str, Any]  # the solver's `MixedSolution`
 
 
 class _Learner(Learner[None]):
@@ -121,5 +124,5 @@ class _Learner(Learner[None]):
         )
         solution = replace(solution, bias=float(solution.bias - centre @ solution.weights))
         return MIHLSVMModel(
-            Linear(self._features, solution.weights, solution.bias), "max", solution
+            Linear(self._features, solution.weights, solution.bias), "max", asdict(solution)
         )

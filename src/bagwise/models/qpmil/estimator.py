@@ -1,6 +1,7 @@
 """The QP-MIL estimator."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from bagwise.features.workspace import Workspace
@@ -104,7 +105,7 @@ class QPMIL(InstanceClassifier):
 
     @property
     def threshold_(self) -> Any:
-        return self._per_model(lambda model: model.solution.threshold)
+        return self._per_model(lambda model: model.threshold)
 
     @property
     def prototypes_(self) -> Any:
@@ -112,7 +113,7 @@ class QPMIL(InstanceClassifier):
 
     @property
     def C_(self) -> Any:
-        return self._per_model(lambda model: model.solution.C)
+        return self._per_model(lambda model: model.diagnostics["C"])
 
     @property
     def scale_(self) -> Any:
@@ -120,4 +121,4 @@ class QPMIL(InstanceClassifier):
 
     @property
     def solution_(self) -> Any:
-        return self._per_model(lambda model: model.solution)
+        return self._per_model(lambda model: SimpleNamespace(**model.diagnostics))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -23,10 +23,11 @@ from bagwise.models.qpmil.rows import SomeColumns, StreamedRows, widen
 from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold
 from bagwise.selection.search import search
-from bagwise.solvers.qpmil import ROUNDING, Programme, Solution
+from bagwise.solvers.qpmil import ROUNDING, Programme
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import AUTO, values_to_try
+from bagwise.support.stored import stored
 from bagwise.targets import Binary
 
 _C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
@@ -34,14 +35,17 @@ _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a co
 _MAX_FEATURES = 10_000  # without prototypes, the solver holds dense rows of this width
 
 
+@stored("qpmil model")
 @dataclass(frozen=True)
 class QPMILModel(InstanceModel):
-    solution: Solution
+    scorer: Linear
+    threshold: float
     scale: Scale
     spread: float  # of the training bags' scores
+    diagnostics: dict[str, Any]  # the solver's `Solution`
 
     def bag_scores(self, pooled: Pooled) -> Array:
-        return super().bag_scores(pooled) - self.solution.threshold
+        return super().bag_scores(pooled) - self.threshold
 
     @property
     def score_unit(self) -> float:
@@ -49,12 +53,12 @@ class QPMILModel(InstanceModel):
 
     @property
     def coef(self) -> Array:
-        weights = self.solution.weights
+        weights = self.scorer.weights
         return weights[:-1] if isinstance(self.scorer.source, WithConstant) else weights
 
     @property
     def intercept(self) -> float:
-        return float(self.solution.weights[len(self.coef) :].sum())
+        return float(self.scorer.weights[len(self.coef) :].sum())
 
     @property
     def prototypes(self) -> Matrix | None:
@@ -137,10 +141,10 @@ class QPMILLearner(Learner[_Candidate]):
 
     def fit_best(self, ranking: Sequence[_Candidate]) -> QPMILModel:
         model = self._first_useful(ranking)
-        if (solution := model.solution).status != "optimal":
+        if (solution := model.diagnostics)["status"] != "optimal":
             warnings.warn(
-                f"QP-MIL's solve is inaccurate (duality gap {solution.duality_gap:.2g}, largest "
-                f"violation {solution.largest_violation:.2g}); scaled features, a smaller C or "
+                f"QP-MIL's solve is inaccurate (duality gap {solution['duality_gap']:.2g}, largest "
+                f"violation {solution['largest_violation']:.2g}); scaled features, a smaller C or "
                 "margin='soft' may help.",
                 ConvergenceWarning,
                 stacklevel=2,
@@ -156,7 +160,7 @@ class QPMILLearner(Learner[_Candidate]):
                 return model
         if self._margin in ("auto", "none"):
             model = self._fit(ranking[0]._replace(slack_penalty=0.0))
-            if model.spread > ROUNDING * abs(model.solution.threshold):
+            if model.spread > ROUNDING * abs(model.threshold):
                 return model
             raise BagwiseError("QP-MIL finds no difference between the bags of the two classes.")
         raise BagwiseError(
@@ -172,7 +176,9 @@ class QPMILLearner(Learner[_Candidate]):
         )
         spread = float(np.ptp(bag_means @ solution.weights))
         scorer = Linear(features, solution.weights, 0.0)
-        return QPMILModel(scorer, "mean", solution, candidate.scale, spread)
+        return QPMILModel(
+            scorer, "mean", solution.threshold, candidate.scale, spread, asdict(solution)
+        )
 
     def witness_evidence(self) -> WitnessScores:
         """Means part the classes as well either way round; only witnesses raise the maximum."""

@@ -49,6 +49,7 @@ from bagwise.support.parameters import (
     values_to_try,
     whole,
 )
+from bagwise.support.stored import stored
 from bagwise.targets import Binary
 from bagwise.targets.calibration import restoring_weights
 
@@ -81,15 +82,12 @@ _GRID: dict[str, tuple[Any, ...]] = {
 }
 
 
+@stored("superbag model")
 @dataclass(frozen=True)
 class SuperbagModel(InstanceModel):
     threshold: float
     settings: dict[str, Any]
-    labels: Array  # of the training instances; -1 for those left out of training
-    sizes: Array  # of the training bags
-    n_rounds: int
-    stop_reason: str
-    rank: int | None  # of the kernel's approximation, if there is one
+    diagnostics: dict[str, Any]
 
     def bag_scores(self, pooled: Pooled) -> Array:
         return super().bag_scores(pooled) - self.threshold
@@ -135,15 +133,18 @@ class SuperbagEstimator(InstanceClassifier, SearchingClassifier):
 
     @property
     def instance_labels_(self) -> Any:
-        return self._per_model(lambda model: np.split(model.labels, np.cumsum(model.sizes)[:-1]))
+        def by_bag(model: SuperbagModel) -> list[Array]:
+            return np.split(model.diagnostics["labels"], np.cumsum(model.diagnostics["sizes"])[:-1])
+
+        return self._per_model(by_bag)
 
     @property
     def n_rounds_(self) -> Any:
-        return self._per_model(lambda model: model.n_rounds)
+        return self._per_model(lambda model: model.diagnostics["n_rounds"])
 
     @property
     def stop_reason_(self) -> Any:
-        return self._per_model(lambda model: model.stop_reason)
+        return self._per_model(lambda model: model.diagnostics["stop_reason"])
 
     @property
     def threshold_(self) -> Any:
@@ -151,7 +152,7 @@ class SuperbagEstimator(InstanceClassifier, SearchingClassifier):
 
     @property
     def n_instances_used_(self) -> Any:
-        return self._per_model(lambda model: int((model.labels >= 0).sum()))
+        return self._per_model(lambda model: int((model.diagnostics["labels"] >= 0).sum()))
 
 
 class SuperbagLearner(Learner[Setting]):
@@ -230,11 +231,13 @@ class SuperbagLearner(Learner[Setting]):
             pooling="max",
             threshold=threshold,
             settings=self.settings(candidate, outcome.solver),
-            labels=labels,
-            sizes=self._all_bags.sizes,
-            n_rounds=outcome.n_rounds,
-            stop_reason=outcome.stop_reason,
-            rank=self.rank,
+            diagnostics={
+                "labels": labels,  # of the training instances; -1 for those left out of training
+                "sizes": self._all_bags.sizes,
+                "n_rounds": outcome.n_rounds,
+                "stop_reason": outcome.stop_reason,
+                "rank": self.rank,  # of the kernel's approximation, if there is one
+            },
         )
 
     def run(self, candidate: Setting, training: Array) -> Outcome[Any]:

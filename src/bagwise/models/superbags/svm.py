@@ -68,7 +68,7 @@ class SuperbagSVM(SuperbagEstimator):
 
     @property
     def approximation_rank_(self) -> Any:
-        return self._per_model(lambda model: model.rank)
+        return self._per_model(lambda model: model.diagnostics["rank"])
 
 
 class ALSVM(SuperbagSVM):

@@ -1,0 +1,98 @@
+"""What belongs to whole bags rather than to their instances."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Metadata:
+    """Every field has one entry or row a bag. `Bags` describes them."""
+
+    ids: Array
+    groups: Array | None = None
+    sites: Array | None = None
+    covariates: pd.DataFrame | None = None
+    contents: Array | None = None
+
+    def __getitem__(self, bags: Array) -> Self:
+        return replace(self, **{name: _take(values, bags) for name, values in vars(self).items()})
+
+    def name(self, bag: int) -> str:
+        return repr(self.ids[bag : bag + 1].tolist()[0])
+
+    def with_groups(self, groups: ArrayLike) -> Self:
+        checked = self._one_a_bag(groups, "groups")
+        if (blank := pd.isna(np.asarray(groups, object))).any():  # among text, NaN becomes "nan"
+            raise BagwiseError(f"Bag {self.name(int(blank.argmax()))} has no group.")
+        return replace(self, groups=checked)
+
+    def with_sites(self, sites: ArrayLike | None) -> Self:
+        return replace(self, sites=None if sites is None else self._one_a_bag(sites, "sites"))
+
+    def with_covariates(self, covariates: Any) -> Self:
+        if covariates is None:
+            return replace(self, covariates=None)
+        table = pd.DataFrame(covariates).rename(columns=str).reset_index(drop=True)
+        if len(table) != len(self.ids):
+            raise BagwiseError(
+                f"There are {len(self.ids):,} bags, but {len(table):,} rows of covariates."
+            )
+        return replace(self, covariates=table)
+
+    def followed_by(self, other: "Metadata") -> "Metadata":
+        """The bags of both, with the fields that these have.
+
+        `contents` is unknown again, since neither search for copies saw the other's bags.
+        """
+        n_others = len(other.ids)
+        return Metadata(
+            np.concatenate([self.ids, other.ids]),
+            _joined_names(self.groups, other.groups, n_others),
+            _joined_names(self.sites, other.sites, n_others),
+            _joined_covariates(self.covariates, other.covariates),
+        )
+
+    def _one_a_bag(self, given: ArrayLike, name: str) -> Array:
+        values = np.asarray(given)
+        if values.shape != (len(self.ids),):
+            raise BagwiseError(
+                f"There are {len(self.ids):,} bags, but {name} has shape {values.shape}."
+            )
+        return values
+
+
+def _take(values: Any, bags: Array) -> Any:
+    if isinstance(values, pd.DataFrame):
+        return values.iloc[bags].reset_index(drop=True)
+    return None if values is None else values[bags]
+
+
+def _joined_names(first: Array | None, second: Array | None, n_second: int) -> Array | None:
+    """As text. If the second bags have no such names, they share an empty one."""
+    if first is None:
+        return None
+    second = np.full(n_second, "") if second is None else second
+    return np.concatenate([first.astype(str), second.astype(str)])
+
+
+def _joined_covariates(
+    first: pd.DataFrame | None, second: pd.DataFrame | None
+) -> pd.DataFrame | None:
+    """The first's columns, which are found in the second by name, in any letter case."""
+    if first is None or first.columns.empty:
+        return None
+    given = {} if second is None else dict(second.items())
+    given = {name.casefold(): column for name, column in given.items()} | given
+    found = {name: given.get(name, given.get(name.casefold())) for name in first}
+    if absent := [name for name, column in found.items() if column is None]:
+        raise BagwiseError(f"The second set of bags lacks the covariates {quoted(absent)}.")
+    table = pd.DataFrame({n: pd.concat([first[n], found[n]], ignore_index=True) for n in first})
+    # Or categories that are numbers would become plain numbers where the two sets differ in them.
+    return table.astype(dict.fromkeys(first.select_dtypes("category"), "category"))
