@@ -112,7 +112,7 @@ def test_instance_scores_come_from_the_member_that_predicts():
 
 def test_a_witness_member_without_weight_scores_instances_at_its_listed_settings(monkeypatch):
     monkeypatch.setattr(
-        "bagwise.models.auto.ensemble.stack_weights", lambda scores, _: np.eye(len(scores))[-1]
+        "bagwise.models.auto.ensemble.stack_weights", lambda scores, *_: np.eye(len(scores))[-1]
     )
     bags, y, instance_y = planted_bags()
     model = bw.AutoMIL().fit(bags, y)

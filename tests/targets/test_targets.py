@@ -24,11 +24,12 @@ def test_the_gradient_is_that_of_the_loss_and_bags_of_no_weight_do_not_count(tar
     assert value == pytest.approx(target[kept].loss(SCORES[kept], weights[kept])[0])
 
 
-def test_coxs_loss_and_martingale_residuals_by_hand():
+def test_coxs_loss_and_deviance_residuals_by_hand():
     target = TimeToEvent(np.array([True, True, False, True]), np.array([1.0, 1, 2, 3]))
     scores = np.log([2, 1, 1, 4])
     assert target.loss(scores, np.ones(4))[0] == pytest.approx(-np.log(2 / 8 * 1 / 8 * 4 / 4))
-    assert target.response == pytest.approx([0.5, 0.5, -0.5, -0.5])
+    squares = [2 * np.log(2) - 1, 2 * np.log(2) - 1, -1, -1 + 2 * np.log(1.5)]  # with their signs
+    assert target.response * np.abs(target.response) == pytest.approx(squares)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,17 +5,18 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial.distance import cdist
 
 from bagwise.features.distances import Points
 from bagwise.features.embeddings import Embedding
 from bagwise.features.maps import Pooled
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array
+from bagwise.support.compiled import compiled_leaf
 from bagwise.support.stored import stored
 
-# Like a forest, the Laplacian kernel looks at one feature at a time.
-Kernel: TypeAlias = Literal["gaussian", "laplacian"]
+# Like a forest, the Laplacian kernel looks at one feature at a time. The min-max (Tanimoto) kernel
+# is the share of their counts that two bags have in common.
+Kernel: TypeAlias = Literal["gaussian", "laplacian", "min-max"]
 
 _REFERENCE_BAGS = 1_200
 _JITTER = 1e-6  # on the diagonal, for bags that are alike
@@ -47,7 +48,10 @@ class BagKernel(Embedding):
 
     def vectors(self, pooled: Pooled) -> Array:
         rows = self.inner.vectors(pooled) - self.centre
-        return np.asarray(np.exp(-self.gamma * _distances(rows, self.references, self.kernel)))
+        return self.of_distances(_distances(rows, self.references, self.kernel))
+
+    def of_distances(self, distances: Array) -> Array:
+        return 1 - distances if self.kernel == "min-max" else np.exp(-self.gamma * distances)
 
 
 @shared
@@ -68,19 +72,40 @@ def kernel_features(
     The features are the embedding times L⁻ᵀ. They are exact if all bags are references.
     """
     vectors = inner.of_training_bags(workspace)
-    centre = vectors.mean(axis=0)
+    centre = vectors.mean(axis=0) * (kernel == "gaussian")  # the others are quick on zeros
     chosen = np.sort(workspace.rng("reference bags").permutation(len(vectors))[:_REFERENCE_BAGS])
     references = vectors[chosen] - centre
     distances = _distances(vectors - centre, references, kernel)
     embedding = BagKernel(
         inner.views, inner, centre, references, kernel, 1 / (distances.mean() or 1.0)
     )
-    columns = np.exp(-embedding.gamma * distances)
+    columns = embedding.of_distances(distances)
     lower = linalg.cholesky(columns[chosen] + _JITTER * np.eye(len(chosen)), lower=True)
     return embedding, linalg.solve_triangular(lower, columns.T, lower=True).T, lower
 
 
 def _distances(rows: Array, references: Array, kernel: Kernel) -> Array:
+    if kernel == "gaussian":
+        return Points(references).squared_distances(rows)
+    lengths = np.abs(references).sum(axis=1)
+    distances = np.tile(lengths, (len(rows), 1))
+    _correct_for_non_zeros(
+        np.ascontiguousarray(rows), np.ascontiguousarray(references.T), distances
+    )
+    distances = np.maximum(distances, 0)
     if kernel == "laplacian":
-        return np.asarray(cdist(rows, references, "cityblock"))
-    return Points(references).squared_distances(rows)
+        return np.asarray(distances)
+    maxima = (np.abs(rows).sum(axis=1)[:, None] + lengths + distances) / 2
+    return np.asarray(distances / np.maximum(maxima, np.finfo(float).tiny))
+
+
+@compiled_leaf
+def _correct_for_non_zeros(rows: Array, columns: Array, distances: Array) -> None:
+    """Turn the references' city-block distances from zero into those from each row."""
+    for i in range(len(rows)):
+        own = distances[i]
+        for feature in range(len(columns)):
+            value, column = rows[i, feature], columns[feature]
+            if value != 0:
+                for j in range(len(own)):
+                    own[j] += abs(value - column[j]) - abs(column[j])

@@ -46,6 +46,15 @@ class Embedding:
         )
 
 
+@stored("roots")
+@dataclass(frozen=True, eq=False)
+class Roots(Embedding):
+    """Square roots of sums, which even out the noise of small and large counts."""
+
+    def vectors(self, pooled: Pooled) -> Array:
+        return np.asarray(np.sqrt(super().vectors(pooled)))
+
+
 @stored("statistics")
 @dataclass(frozen=True, eq=False)
 class Statistics(Embedding):

@@ -24,18 +24,23 @@ def correlations(scores: Array, response: Array) -> Array:
     return np.asarray(np.nanmean(standardise(scores)[0] * standardise(response)[0], axis=-1))
 
 
-def stack_weights(scores: Array, response: Array) -> Array:
+def log_likelihoods(scores: Array, response: Array) -> Array:
+    """What each row gains over no predictor, in a regression of the response on it."""
+    explained = np.clip(correlations(scores, response), 0, 0.999) ** 2
+    return np.asarray(-len(response) / 2 * np.log(1 - explained))
+
+
+def stack_weights(scores: Array, response: Array, shrinks_by_noise: bool = False) -> Array:
     """Weights for standardised scores, one row a member. None is negative, and they sum to 1.
 
     A plain least-squares stack overfits a hundred bags, and an average lets useless members drown
     a good one. So this is a ridge regression whose penalty is higher for members that trail.
     """
     n_members, n_bags = scores.shape
-    explained = np.clip(correlations(scores, response), 0, 0.999) ** 2
-    evidence = -n_bags / 2 * np.log(1 - explained) / (_TEMPERATURE * n_bags**0.5)
-    trust = np.exp((evidence - evidence.max()) / 2)
-    design = np.vstack([scores.T * trust, np.sqrt(_SHRINKAGE) * np.eye(n_members)])
-    targets = np.append(standardise(response)[0], np.zeros(n_members))
-    weights = trust * nnls(design, targets)[0]
+    gains = log_likelihoods(scores, response)
+    trust = np.exp((gains - gains.max()) / (_TEMPERATURE * n_bags**0.5) / 2)
+    unexplained = np.exp(-2 * gains.max() / n_bags) if shrinks_by_noise else 1.0
+    design = np.vstack([scores.T * trust, np.sqrt(_SHRINKAGE * unexplained) * np.eye(n_members)])
+    weights = trust * nnls(design, np.append(standardise(response)[0], np.zeros(n_members)))[0]
     weights = weights * (weights >= _NEGLIGIBLE * weights.sum()) if weights.any() else trust
     return np.asarray(weights / weights.sum())

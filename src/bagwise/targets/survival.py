@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import xlogy
 
 from bagwise.support.arrays import Array
 from bagwise.support.stored import stored
@@ -48,8 +49,10 @@ class TimeToEvent(Target):
 
     @cached_property
     def response(self) -> Array:
-        """The martingale residuals: events seen, less those expected with no predictors."""
-        return -self.loss(np.zeros(len(self)), np.ones(len(self)))[1]
+        """The deviance residuals with no predictors: martingale residuals, made less skewed."""
+        martingale = -self.loss(np.zeros(len(self)), np.ones(len(self)))[1]
+        deviances = -2 * (martingale + xlogy(self.event, self.event - martingale))
+        return np.asarray(np.sign(martingale) * np.sqrt(np.maximum(deviances, 0)))
 
     @property
     def strata(self) -> Array:

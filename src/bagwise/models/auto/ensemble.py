@@ -1,7 +1,7 @@
 """Try every member on the training bags, and combine those that work."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,22 +9,25 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from bagwise.features.counts import is_mostly_zero
 from bagwise.features.maps import Pooled, RowMap, View
 from bagwise.features.workspace import Workspace
+from bagwise.models.auto.caution import caution_for
 from bagwise.models.auto.members import Problem, Trial
 from bagwise.models.auto.roster import MEMBERS, WITNESSES
 from bagwise.models.learner import Model, Trainer, at_most_bags
 from bagwise.models.pooled import PooledLearner, PooledRegressor
 from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import inner_folds
-from bagwise.selection.stacking import stack_weights, standardise
+from bagwise.selection.stacking import log_likelihoods, stack_weights, standardise
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.progress import track
 from bagwise.support.stored import stored
-from bagwise.targets import Target
+from bagwise.targets import Binary, Target
 
 _CALIBRATION_FOLDS = 10
+_USELESS = "gave no useful model"
 
 
 @stored("ensemble model")
@@ -58,7 +61,9 @@ class EnsembleTrainer(Trainer):
     ) -> None:
         self._population, self._offset = target, offset
         self._workspace, self._target, self._positions = at_most_bags(workspace, target, max_bags)
-        settings = PooledRegressor(max_instances=max_instances)
+        are_counts = not isinstance(target, Binary) and is_mostly_zero(self._workspace)
+        scale = "uniform" if are_counts else "auto"
+        settings = PooledRegressor(scale=scale, max_instances=max_instances)
         self._witnesses = PooledLearner(self._workspace, self._target, settings, target, offset)
         self._held_out = np.full(len(target), np.nan)
 
@@ -72,21 +77,33 @@ class EnsembleTrainer(Trainer):
     def _outcomes(self) -> dict[str, Trial | str]:
         """Each member's trial, or the reason why it is left out."""
         workspace = self._workspace
-        members = [member for member in MEMBERS if isinstance(self._target, member.targets)]
-        obstacles = {member.name: member.obstacle(workspace.bags) for member in members}
+        problem = Problem(workspace, self._target, self._witnesses)
+        members = [each for each in MEMBERS if isinstance(self._target, tuple(each.targets))]
+        obstacles = {member.name: member.obstacle(problem) for member in members}
         recipes = [member.recipe for member in members if not obstacles[member.name]]
         workspace.pooled([view for recipe in recipes for view in recipe.views(workspace)])
-        problem = Problem(workspace, self._target, self._witnesses)
         return {
-            name: obstacles[name] or recipe.attempt(problem) or "gave no useful model"
-            for name, _, recipe, _ in track(members, "Trying members", len(members))
+            each.name: obstacles[each.name] or each.recipe.attempt(problem) or _USELESS
+            for each in track(members, "Trying members", len(members))
         }
+
+    def _weights(self, names: Iterable[str], scores: Array, bags: Array) -> Array:
+        """From these bags. The less their scores show, the nearer to an average of the core."""
+        caution, response = caution_for(self._target), self._target.response[bags]
+        weights = stack_weights(scores[:, bags], response, caution.shrinks_by_noise)
+        core = np.isin(list(names), [member.name for member in MEMBERS if member.core])
+        if not caution.core_prior or not core.any():
+            return weights
+        gain = log_likelihoods(scores[:, bags], response).max()
+        return np.asarray(
+            (gain * weights + caution.core_prior * core / core.sum()) / (gain + caution.core_prior)
+        )
 
     def fit(self) -> EnsembleModel:
         trials = {name: one for name, one in self._outcomes.items() if isinstance(one, Trial)}
         scores, means, deviations = standardise(np.array([one.scores for one in trials.values()]))
         known = np.asarray(~np.isnan(scores).any(axis=0))
-        weights = stack_weights(scores[:, known], self._target.response[known])
+        weights = self._weights(trials, scores, known)
         models = []
         for name in np.array(list(trials))[weights > 0]:
             try:
@@ -94,9 +111,9 @@ class EnsembleTrainer(Trainer):
                     warnings.simplefilter("ignore", ConvergenceWarning)
                     models.append(trials[name].fit())
             except BagwiseError:
-                self._outcomes[name] = "gave no useful model on all the bags"
+                self._outcomes[name] = f"{_USELESS} on all the bags"
                 return self.fit()
-        combined = self._cross_fitted(scores, known, weights)
+        combined = self._cross_fitted(trials, scores, known, weights)
         slope, shift = self._target.line(combined, self._population)
         self._held_out[self._positions] = slope * combined + shift + self._offset
         factors = slope * weights / deviations
@@ -109,12 +126,14 @@ class EnsembleTrainer(Trainer):
             n_bags_used=len(self._target),
         )
 
-    def _cross_fitted(self, scores: Array, known: Array, weights: Array) -> Array:
+    def _cross_fitted(
+        self, names: Iterable[str], scores: Array, known: Array, weights: Array
+    ) -> Array:
         """Each bag's combined score under weights that have not seen its label either."""
         workspace, target, combined = self._workspace, self._target, weights @ scores
         for fold in inner_folds(target, workspace.bags.groups, _CALIBRATION_FOLDS, workspace.seed):
             training = fold.train[known[fold.train]]
-            own_weights = stack_weights(scores[:, training], target.response[training])
+            own_weights = self._weights(names, scores, training)
             combined[fold.test] = own_weights @ scores[:, fold.test]
         return np.asarray(combined)
 

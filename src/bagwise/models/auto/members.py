@@ -1,6 +1,6 @@
-"""The kinds of member: a ridge regression or a sparse SVM on an embedding, or a whole method."""
+"""The kinds of member: a model of a bag embedding, or a whole method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import compress
@@ -9,25 +9,25 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from scipy import linalg
 
-from bagwise.bags import Bags
 from bagwise.features.bag_kernels import Kernel, kernel_features, squashed
 from bagwise.features.embeddings import Embedding
 from bagwise.features.maps import View
 from bagwise.features.workspace import Workspace, shared
+from bagwise.models.auto.caution import caution_for
+from bagwise.models.auto.trees import grow_forest
 from bagwise.models.embedded import EmbeddingModel
 from bagwise.models.learner import Learner, Model
 from bagwise.selection.folds import Fold
-from bagwise.selection.stacking import correlations
+from bagwise.selection.stacking import correlations, log_likelihoods
 from bagwise.solvers.ridge import Ridge
 from bagwise.solvers.sparse_svm import SparseSVM, balanced_loss_weights
 from bagwise.support.arrays import Array
 from bagwise.targets import Target
 
-_PENALTIES = np.array([1e-3, 1e-2, 1e-1, 1.0])
 _SPARSE_COSTS = (0.03, 0.1, 0.4)  # rising, on features of unit variance
 _SPARSE_FOLDS = 5
 
-Head = Kernel | Literal["linear", "sparse"]
+Head = Kernel | Literal["linear", "sparse", "trees"]
 
 
 class Problem(NamedTuple):
@@ -53,11 +53,20 @@ class Recipe(Protocol):
         """None if it gives no useful model."""
 
 
+Obstacle = Callable[[Problem], str | None]  # gives the reason why a member does not apply
+
+
 class Member(NamedTuple):
-    name: str
-    targets: tuple[type[Target], ...]
+    title: str
+    targets: Collection[type[Target]]
     recipe: Recipe
-    obstacle: Callable[[Bags], str | None] = lambda bags: None  # why it does not apply
+    obstacle: Obstacle = lambda problem: None
+    core: bool = False
+
+    @property
+    def name(self) -> str:
+        head = f" ({self.recipe.head})" if isinstance(self.recipe, OnEmbedding) else ""
+        return self.title + head
 
 
 @dataclass(frozen=True)
@@ -90,15 +99,21 @@ class OnEmbedding:
         inner = squashed(workspace, inner) if self.squash else inner
         if self.head == "sparse":
             return _at_its_best(_SparseLearner(workspace, problem.target, inner))
-        embedding, ridge, lower = _ridge(
-            workspace, inner, None if self.head == "linear" else self.head
-        )
-        scores = ridge.held_out(response, _PENALTIES)
-        best = int(correlations(scores, response).argmax())
-        settings = {"penalty": float(_PENALTIES[best])}
+        if self.head == "trees":
+            forest, held_out = grow_forest(workspace, inner, response)
+            return Trial({}, held_out, lambda: forest)
+        kernel = None if self.head == "linear" else self.head
+        embedding, ridge, lower = _ridge(workspace, inner, kernel)
+        penalties, log_prior, *_ = caution_for(problem.target)
+        scores = ridge.held_out(response, penalties)
+        # Correlations still rank the penalties where none of them is better than chance.
+        best = np.lexsort(
+            (-correlations(scores, response), -log_likelihoods(scores, response) - log_prior)
+        )[0]
+        settings = {"penalty": float(f"{penalties[best]:.3g}")}
 
         def fit() -> EmbeddingModel:
-            weights, bias = ridge.fit(response, _PENALTIES[best])
+            weights, bias = ridge.fit(response, penalties[best])
             if lower is not None:
                 weights = linalg.solve_triangular(lower, weights, trans="T", lower=True)
             return EmbeddingModel(embedding, weights, bias, settings)
