@@ -45,7 +45,7 @@ _GRID = {
     "penalty": (1e-3, 1e-4),
 }
 # Of two classes, either can be taken as the positive one. Other targets need both signs for that.
-_BOTH_WAYS = _GRID | {"sharpness": (2.0, -2.0), "penalty": (1e-2, 1e-3)}
+_BOTH_WAYS = _GRID | {"sharpness": (2.0, -2.0, 0.2), "penalty": (1e-3, 1e-2)}
 _RANK = 256  # the kernel's further principal components cost time and add little
 
 

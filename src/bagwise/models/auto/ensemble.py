@@ -95,9 +95,8 @@ class EnsembleTrainer(Trainer):
         if not caution.core_prior or not core.any():
             return weights
         gain = log_likelihoods(scores[:, bags], response).max()
-        return np.asarray(
-            (gain * weights + caution.core_prior * core / core.sum()) / (gain + caution.core_prior)
-        )
+        trust = gain / (gain + caution.core_prior)
+        return np.asarray(trust * weights + (1 - trust) * core / core.sum())
 
     def fit(self) -> EnsembleModel:
         trials = {name: one for name, one in self._outcomes.items() if isinstance(one, Trial)}

@@ -107,9 +107,8 @@ class OnEmbedding:
         penalties, log_prior, *_ = caution_for(problem.target)
         scores = ridge.held_out(response, penalties)
         # Correlations still rank the penalties where none of them is better than chance.
-        best = np.lexsort(
-            (-correlations(scores, response), -log_likelihoods(scores, response) - log_prior)
-        )[0]
+        evidence = log_likelihoods(scores, response) + log_prior
+        best = np.lexsort((-correlations(scores, response), -evidence))[0]
         settings = {"penalty": float(f"{penalties[best]:.3g}")}
 
         def fit() -> EmbeddingModel:
