@@ -14,6 +14,7 @@ from bagwise.support.stored import stored
 from bagwise.targets.base import Line, Link, Target
 from bagwise.targets.calibration import LEAST_SLOPE
 
+_NOISE = 2.0  # out-of-fold correlations vary twice as much as independent ones
 _STRATA, _BAGS_A_STRATUM = 10, 10
 
 
@@ -69,12 +70,14 @@ class Continuous(Target):
         return float(np.cov(scores, self.response, bias=True)[0, 1] / spreads) if spreads else 0.0
 
     def line(self, scores: Array | None, population: Self) -> Line:
-        """To the values' own units, by least squares."""
+        """To the values' own units, by least squares, shrunk as far as its slope may be noise."""
         if scores is None:
             return Line(self.spread, self.centre)
         known = ~np.isnan(scores)
         own, scores = self[known], scores[known]
-        slope = max(own.merit(scores), LEAST_SLOPE) * own.values.std() / (scores.std() or 1.0)
+        r = max(own.merit(scores), LEAST_SLOPE)
+        r -= _NOISE * (1 - r**2) / (len(own) * r)  # as James and Stein shrink a mean
+        slope = max(r, LEAST_SLOPE) * own.values.std() / (scores.std() or 1.0)
         return Line(float(slope), float(own.values.mean() - slope * scores.mean()))
 
     def link(self, scores: Array) -> Link:
