@@ -16,17 +16,17 @@ def logits_by_formula(point, sharpness):
 
 
 @pytest.mark.parametrize("block_values", [50, 2**19])
-def test_tasks_solved_together_match_each_minimised_from_the_formula(block_values, monkeypatch):
+def test_problems_solved_together_match_each_minimised_from_the_formula(block_values, monkeypatch):
     monkeypatch.setattr("bagwise.solvers.pooled._BLOCK_VALUES", block_values)
     rows, offsets = np.vstack(BAGS).astype(np.float32), np.cumsum([0, *map(len, BAGS)])
     problem = PooledProblem(rows, offsets, rows.var(axis=0), Binary(Y == 1))
     first_half = np.where(np.arange(40) < 20, 1 / 20, 0)
-    tasks = Batch(
+    batch = Batch(
         np.array([0.3, 2.0]), np.array([0.01, 0.1]), np.array([np.full(40, 1 / 40), first_half])
     )
-    points = problem.solve(tasks, tolerance=1e-9)
+    points = problem.solve(batch, tolerance=1e-9).points
     for point, logits, (sharpness, penalty, weights) in zip(
-        points, problem.scores(points, tasks), zip(*tasks, strict=True), strict=True
+        points, problem.scores(points, batch), zip(*batch, strict=True), strict=True
     ):
 
         def loss(point, sharpness=sharpness, penalty=penalty, weights=weights):

@@ -11,5 +11,5 @@ def test_each_problem_reaches_its_own_minimum():
         moved = points - shifts[chosen]
         return 1 + rosen(moved.T), np.array([rosen_der(point) for point in moved])
 
-    found = minimise(objective, np.zeros((3, 2)), np.ones((3, 2)), 1e-14, 2000)
+    found = minimise(objective, np.zeros((3, 2)), np.ones((3, 2)), 1e-14, 2000).points
     np.testing.assert_allclose(found, 1 + shifts, atol=1e-4)

@@ -1,7 +1,7 @@
 """Describe a bag by how near it comes to each training instance, or to each training bag."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +15,12 @@ from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared, subsample, subsampled_rows
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.parameters import one_of
 from bagwise.support.stored import stored
 
 # The first word pools over the bag's own instances, the second over the other bag's.
 Dissimilarity: TypeAlias = Literal["meanmin", "minmin", "maxmin", "meanmean"]
+DISSIMILARITY = one_of(*get_args(Dissimilarity))
 
 NAMED_GAMMAS = {"medium": 1.0, "wide": 0.25, "narrow": 4.0}
 MAX_REFERENCES = 50_000  # instances; every bag is measured against each of them

@@ -46,10 +46,10 @@ def plenty_of_prototypes(workspace: Workspace) -> int:
 
 
 def prototypes_without(workspace: Workspace, distances: Distances, held_out: Array) -> Array:
-    """Mark the prototypes that do not owe their place mainly to these rows of the sample.
+    """Mark the prototypes whose clusters hold more training rows than held-out rows.
 
-    New bags never have prototypes of their own. An inner fold that left them to its test bags
-    would misjudge the flexible settings, by ten points of AUC on small data.
+    No prototype is fitted to a new bag, so an inner fold drops those fitted to its test bags.
+    Otherwise it would misjudge the flexible settings, by ten points of AUC on small data.
     """
     nearest, n_prototypes = _nearest_prototypes(workspace, distances), distances.own_width
     kept = np.bincount(nearest, np.where(held_out, -1, 1), n_prototypes) > 0

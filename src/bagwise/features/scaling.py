@@ -1,7 +1,7 @@
 """Scale features so that unseen values cannot blow up."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +11,13 @@ from bagwise.features.maps import RowMap
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.compiled import compiled_leaf
+from bagwise.support.parameters import ONE_SCALE, SCALE, Searchable
 from bagwise.support.stored import stored
 
 Scale: TypeAlias = Literal["standard", "robust", "uniform"] | None
+# As the parameters of estimators.
+OneScale: TypeAlias = Annotated[Scale, ONE_SCALE]
+Scales: TypeAlias = Annotated[Searchable[Scale], SCALE]
 
 AUTO_SCALES: tuple[Scale, ...] = ("robust", "uniform")  # what "auto" tries, the favourite first
 

@@ -22,7 +22,7 @@ _SAMPLE_MIN_ROWS = 2_000
 
 
 class Workspace:
-    """Remembers work by its parameters, so that classes, cells and ensemble members share it."""
+    """Remembers work by its parameters, so that classes, candidates and members share it."""
 
     def __init__(self, bags: Bags, seed: int) -> None:
         self.bags = bags

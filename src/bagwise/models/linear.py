@@ -20,5 +20,5 @@ def fit_linear(vectors: Array, target: Target, costs: Sequence[float]) -> tuple[
     rows = (vectors - centre).astype(np.float32)
     problem = PooledProblem(rows, np.arange(n + 1), rows.var(axis=0), target)
     batch = Batch(np.ones(len(costs)), 1 / (n * np.array(costs)), np.full((len(costs), n), 1 / n))
-    solutions = problem.solve(batch, tolerance=_TOLERANCE)
+    solutions = problem.solve(batch, tolerance=_TOLERANCE).points
     return solutions[:, :-1], solutions[:, -1] - solutions[:, :-1] @ centre

@@ -20,6 +20,7 @@ from bagwise.models.learner import Learner, Model, fewer_bags_if_many
 from bagwise.models.other_tasks import BagOrdinal, BagRegressor, BagSurvival
 from bagwise.selection.folds import Fold
 from bagwise.solvers.pooled import Batch, PooledProblem
+from bagwise.solvers.quasi_newton import Minima
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
     AUTO,
@@ -276,7 +277,7 @@ class PooledLearner(Learner[Candidate]):
 
     def _solve(
         self, runs: Sequence[tuple[Array, Candidate]], start: Array | None
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Minima, Array]:
         """The solutions and scores of these candidates, which share a kernel, on their training bags."""
         projection, variances = self._components(runs[0][1])
         features = subsampled_rows(self.workspace, self._estimator.max_instances, projection)
@@ -290,7 +291,7 @@ class PooledLearner(Learner[Candidate]):
         )
         batch = Batch(sharpness, penalty * sharpness**2, bag_weights)
         solutions = problem.solve(batch, start)
-        return solutions, problem.scores(solutions, batch)
+        return solutions, problem.scores(solutions.points, batch)
 
     def prepare(self) -> None:
         """Solve all folds of all candidates with one kernel together."""
@@ -304,7 +305,9 @@ class PooledLearner(Learner[Candidate]):
             solutions, scores = self._solve(
                 [(fold.train, candidate) for fold, candidate in runs], None
             )
-            for (fold, candidate), solution, own in zip(runs, solutions, scores, strict=True):
+            for (fold, candidate), solution, own in zip(
+                runs, solutions.points, scores, strict=True
+            ):
                 self._fold_scores[fold.test[0], candidate] = own[fold.test]
                 self._fold_solutions[candidate].append(solution)
 
@@ -334,7 +337,8 @@ class PooledLearner(Learner[Candidate]):
         slope, shift = self._calibration(candidate)
         known = self._fold_solutions[candidate]
         start = np.mean(known, axis=0, keepdims=True) if known else None
-        [solution], _ = self._solve([(np.arange(len(self.target)), candidate)], start)
+        minima, _ = self._solve([(np.arange(len(self.target)), candidate)], start)
+        [solution] = minima.final_points()
         projection = self._components(candidate).projection
         scorer = projection.scorer(slope * solution[:-1], slope * solution[-1] + shift)
         return SoftMaximumModel(

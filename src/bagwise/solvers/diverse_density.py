@@ -43,7 +43,7 @@ def find_concepts(
     losses, active = np.full(len(starts), np.inf), np.arange(len(starts))
     for _ in range(max_rounds):
         objective = partial(_evaluate, rows, positive, _nearest(rows, offsets, points[active])[0])
-        moved = minimise(objective, points[active], step_scales[active], 1e-3, max_steps)
+        moved = minimise(objective, points[active], step_scales[active], 1e-3, max_steps).points
         new_losses = _label_losses(_nearest(rows, offsets, moved)[1], positive)
         better, goes_on = new_losses < losses[active], new_losses < (1 - _PROGRESS) * losses[active]
         points[active[better]], losses[active[better]] = moved[better], new_losses[better]

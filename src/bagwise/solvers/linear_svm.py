@@ -1,4 +1,4 @@
-"""The soft-label solver of `svm.py` on explicit features, for data too large for a kernel matrix.
+"""The soft-label SVM of `svm.py` on explicit features, for data too large for a kernel matrix.
 
 Dual coordinate descent with shrinking (Hsieh and others, 2008). The bias is the weight of a
 constant feature, so unlike in the kernel solver it is penalised, though only lightly.
@@ -15,7 +15,7 @@ _EPOCHS, _LEAST_VISITS = 2, 20_000
 
 
 class LinearSVM:
-    """A solver on some rows of a feature matrix. Each `fit` starts from the last."""
+    """An SVM on some rows of a feature matrix. Each `fit` starts from the last."""
 
     def __init__(self, features: Array, members: Array, squared: bool, tolerance: float) -> None:
         self._features, self._members = features, members

@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from bagwise.solvers.quasi_newton import minimise
+from bagwise.solvers.quasi_newton import Minima, minimise
 from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled_leaf
 from bagwise.support.threads import thread_map
@@ -61,8 +61,8 @@ class PooledProblem:
 
     def solve(
         self, batch: Batch, start: Array | None = None, tolerance: float = _TOLERANCE
-    ) -> Array:
-        """One row of w and then b for each problem."""
+    ) -> Minima:
+        """Each problem's point is w and then b."""
         constant, curvature = self._target.null_model(batch.bag_weights)
         if start is None:
             start = np.zeros((len(constant), len(self._variances) + 1))

@@ -4,10 +4,12 @@ Folds and settings that share their data then share each pass over it: one matri
 all of them for little more than the price of one.
 """
 
+import warnings
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.support.arrays import Array
 from bagwise.support.compiled import compiled_leaf
@@ -22,9 +24,30 @@ _SHORTEST_STEP = 1e-6
 _PATIENCE = 2  # steps in a row that gain too little
 
 
+class Minima(NamedTuple):
+    """One row of `points` and one status for each problem.
+
+    A status is "converged"; "stalled" if no step lowers the value any more, as at a minimum that
+    is exact to rounding; or "max_passes".
+    """
+
+    points: Array
+    statuses: Array
+
+    def final_points(self) -> Array:
+        """The points, for a model that is kept. It warns if the passes ran out."""
+        if (self.statuses == "max_passes").any():
+            warnings.warn(
+                "The final model did not converge; scaled features or a stronger penalty may help.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self.points
+
+
 def minimise(
     objective: Objective, start: Array, scales: Array, tolerance: float, max_passes: int
-) -> Array:
+) -> Minima:
     """A local minimum for each row of `start`.
 
     `scales` is a guess at the inverse Hessian's diagonal. A problem is done once its steps gain
@@ -58,7 +81,8 @@ def minimise(
         active = active[(n_idle[active] < _PATIENCE) & (steps[active] > _SHORTEST_STEP)]
         if not len(active):
             break
-    return points
+    ends = [n_idle >= _PATIENCE, steps <= _SHORTEST_STEP]
+    return Minima(points, np.select(ends, ["converged", "stalled"], "max_passes"))
 
 
 @compiled_leaf

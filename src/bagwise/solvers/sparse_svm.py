@@ -25,7 +25,10 @@ def balanced_loss_weights(positive: Array, training: Array) -> Array:
 
 
 class SparseSVM:
-    """Each `fit` starts from the last, so rising weights are the quickest order."""
+    """Each `fit` starts from the last, so rising weights are the quickest order.
+
+    After a `fit`, `converged` tells whether the optimality conditions hold within the tolerance.
+    """
 
     def __init__(
         self,
@@ -38,6 +41,7 @@ class SparseSVM:
         self._features, self._signs = features, np.where(positive, 1.0, -1.0)
         self._allowed, self._tolerance = allowed, tolerance
         self.support, self.coefficients, self.bias = np.empty(0, np.int64), np.empty(0), 0.0
+        self.converged = False
 
     def fit(self, weights: Array) -> Array:
         """Take u, which is zero for bags that are held out, and return all bags' scores."""
@@ -45,7 +49,8 @@ class SparseSVM:
             scores = self._descend(weights)
             pulls = 2 * weights * self._signs * np.maximum(1 - self._signs * scores, 0)
             slopes = self._allowed * np.abs(pulls.astype(self._features.dtype) @ self._features)
-            if slopes.max() <= 1 + self._tolerance:
+            self.converged = bool(slopes.max() <= 1 + self._tolerance)
+            if self.converged:
                 break
             slopes[self.support] = 0
             worst = np.argpartition(-slopes, min(_NEWCOMERS, len(slopes) - 1))[:_NEWCOMERS]

@@ -118,13 +118,13 @@ class Alternation(Generic[AnySolver]):
         self._training = np.flatnonzero(instances_of(training))
         self._is_plain = len(superbags) == 1 and len(superbags[0]) == len(training)
         self.solvers = [make_solver(np.flatnonzero(own)) for own in members]
-        say = np.where([own[self._ambiguous] for own in members], scheme.beta, 1.0)
-        self._say = say / say.sum(axis=0)
+        votes = np.where([own[self._ambiguous] for own in members], scheme.beta, 1.0)
+        self._vote_weights = votes / votes.sum(axis=0)
         self._weights = np.zeros((2, sizes.sum()))
         self._weights[1] = scheme.C
 
     def first_labels(self, temperature: float) -> Array:
-        """Annealing starts from ignorance; hard labels from the bag's own, as mi-SVM's do."""
+        """Annealing starts from uninformed labels. Hard labels start as the bag's, as in mi-SVM."""
         if temperature > 0 or self._scheme.witnesses_only:
             nothing = np.zeros(len(self._ambiguous))
             return self._scheme.rule(
@@ -133,13 +133,13 @@ class Alternation(Generic[AnySolver]):
         return np.ones(len(self._ambiguous))
 
     def step(self, labels: Array, temperature: float, leeway: float = 0.0) -> Array:
-        """Train every superbag's solver on these labels, and infer new ones."""
+        """Train every superbag's classifier on these labels, and infer new ones."""
         scheme, weights = self._scheme, self._weigh(labels)
         spread = thread_map if weights.shape[1] >= _THREADED_FROM else map
         fits = spread(lambda solver: solver.fit(weights, leeway)[self._ambiguous], self.solvers)
         scores = np.array(list(fits))
         terms = (scheme.C * scheme.loss(scores), scheme.C * scheme.loss(-scores), scores)
-        evidence = Evidence(*((self._say * term).sum(axis=0) for term in terms))
+        evidence = Evidence(*((self._vote_weights * term).sum(axis=0) for term in terms))
         return scheme.rule(evidence, self._bags, temperature)
 
     def run(self, temperatures: Iterable[float], max_rounds: int) -> Outcome[AnySolver]:
@@ -177,7 +177,7 @@ def has_converged(solver: Solver) -> bool:
 
 
 def _fit_fully(solver: Solver, weights: Array) -> Array:
-    """The final solver has no later round in which to finish."""
+    """Resume until it converges, since no later round will finish the final classifier."""
     for _ in range(_MAX_RESUMES):
         scores = solver.fit(weights)
         if has_converged(solver):

@@ -34,7 +34,7 @@ class _Variables(NamedTuple):
 
 
 class KernelSVM:
-    """A solver on some rows of a kernel matrix. Each `fit` starts from the last."""
+    """An SVM on some rows of a kernel matrix. Each `fit` starts from the last."""
 
     def __init__(self, kernel: Array, members: Array, squared: bool, tolerance: float) -> None:
         self._kernel, self.members = kernel, members

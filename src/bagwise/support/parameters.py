@@ -1,10 +1,16 @@
-"""What each parameter of an estimator may be."""
+"""What each parameter of an estimator may be.
 
-from collections.abc import Callable, Mapping
+A constructor states a parameter's rule in its type, as `Annotated[int, whole(1)]`. The common
+cases have names here.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from inspect import get_annotations
 from itertools import product
 from numbers import Integral, Real
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,6 +21,9 @@ from bagwise.support.errors import BagwiseError
 class Rule:
     description: str
     accepts: Callable[[Any], bool]
+
+    def __repr__(self) -> str:
+        return f"<{self.description}>"
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(
@@ -71,9 +80,40 @@ SEED = (
     whole(0) | one_of(None) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
 )
 
+Value = TypeVar("Value")
+Auto: TypeAlias = Literal["auto"]
+Searchable: TypeAlias = Value | Sequence[Value] | Auto
+
+Count: TypeAlias = Annotated[int, whole(1)]
+CountOrAuto: TypeAlias = Annotated[int | Auto, whole(1) | AUTO]
+Folds: TypeAlias = Annotated[int, whole(2)]
+Fraction: TypeAlias = Annotated[float, FRACTION]
+Positive: TypeAlias = Annotated[float, POSITIVE]
+Positives: TypeAlias = Annotated[Searchable[float], searchable(POSITIVE)]
+Shares: TypeAlias = Annotated[Searchable[float], searchable(SHARE)]
+Seed: TypeAlias = Annotated[int | np.random.RandomState | None, SEED]
+Label: TypeAlias = Hashable
+
+
+@cache
+def _annotated_rules(cls: type) -> dict[str, Rule]:
+    """From the constructors of a class and its bases. The class's own prevail."""
+    constructors = [
+        vars(base)["__init__"] for base in cls.__mro__[::-1] if "__init__" in vars(base)
+    ]
+    return {
+        name: rule
+        for constructor in constructors
+        for name, annotation in get_annotations(constructor).items()
+        for rule in getattr(annotation, "__metadata__", ())
+        if isinstance(rule, Rule)
+    }
+
 
 def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
-    for name, rule in rules.items():
+    """Check the rules in the constructor's types, and these further ones."""
+    cls: type = type(estimator)
+    for name, rule in {**_annotated_rules(cls), **rules}.items():
         if not rule.accepts(value := getattr(estimator, name)):
             raise BagwiseError(
                 f"{type(estimator).__name__}'s {name} must be {rule.description}, not {value!r}."
@@ -81,7 +121,7 @@ def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
 
 
 def grid(candidate: Any, estimator: object, when_auto: Mapping[str, tuple[Any, ...]]) -> list[Any]:
-    """Every combination of the candidates for the fields of the named tuple `candidate`."""
+    """A `candidate`, which is a named tuple of parameters, for every combination of values."""
     axes = [values_to_try(getattr(estimator, name), when_auto[name]) for name in candidate._fields]
     return [candidate(*values) for values in product(*axes)]
 

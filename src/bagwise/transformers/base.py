@@ -22,11 +22,6 @@ class BagEstimator(BaseEstimator):
 
     _rules: ClassVar[Mapping[str, Rule]] = {}
 
-    def _store(self, arguments: Mapping[str, Any]) -> None:
-        """Keep a constructor's `locals()` unchanged under their own names, as `clone` expects."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False

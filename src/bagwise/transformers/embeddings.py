@@ -1,17 +1,19 @@
 """Bag embeddings as transformers: bags in, one row a bag out, for any classifier to follow."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self, get_args
+from collections.abc import Sequence
+from typing import Annotated, Any, Self, get_args
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from bagwise.bags.pooling import Pooling
 from bagwise.bags.validation import finite
 from bagwise.features.embeddings import Embedding, Statistic, statistics
 from bagwise.features.fisher import fisher_embedding
 from bagwise.features.maps import Unchanged, View
 from bagwise.features.neighbours import (
+    DISSIMILARITY,
     MAX_REFERENCES,
     NAMED_GAMMAS,
     Dissimilarity,
@@ -19,26 +21,24 @@ from bagwise.features.neighbours import (
     nearest_similarities,
 )
 from bagwise.features.prototypes import prototype_distances
+from bagwise.features.scaling import OneScale
 from bagwise.features.workspace import Workspace
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
-    ONE_SCALE,
     POSITIVE,
-    SEED,
     SHARE,
-    Rule,
+    Count,
+    Seed,
     one_of,
     several,
     whole,
 )
 from bagwise.transformers.base import BagEstimator
 
-_COMMON_RULES = {"scale": ONE_SCALE, "random_state": SEED}
+_STATISTICS: tuple[Statistic, ...] = get_args(Statistic)
 
 
 class _BagEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BagEstimator, ABC):
-    scale: Any
-
     @abstractmethod
     def _embedding(self, workspace: Workspace) -> Embedding: ...
 
@@ -63,24 +63,31 @@ class PrototypeDistances(_BagEmbedder):
     """The "mean", "min" or "max" distance from a bag's instances to each k-means centre.
 
     `n_prototypes` is a number or "elbow".
-    """
 
-    n_prototypes: int | str
-    pooling: Any
-    _rules: ClassVar[Mapping[str, Rule]] = _COMMON_RULES | {
-        "n_prototypes": whole(1) | one_of("elbow"),
-        "pooling": one_of("mean", "min", "max"),
-    }
+    Examples
+    --------
+    >>> bags = [[[0, 1], [2, 3]], [[4, 5], [6, 7], [8, 0]], [[9, 9]]]
+    >>> PrototypeDistances(n_prototypes=2).fit_transform(bags).shape
+    (3, 2)
+
+    References
+    ----------
+    Küçükaşcı, Baydoğan and Taşkın (2022), Multiple instance classification via quadratic
+        programming.
+    """
 
     def __init__(
         self,
-        n_prototypes: int | str = "elbow",
-        pooling: str = "mean",
+        n_prototypes: Annotated[int | str, whole(1) | one_of("elbow")] = "elbow",
+        pooling: Annotated[Pooling, one_of("mean", "min", "max")] = "mean",
         *,
-        scale: str | None = "robust",
-        random_state: Any = 0,
+        scale: OneScale = "robust",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.n_prototypes = n_prototypes
+        self.pooling = pooling
+        self.scale = scale
+        self.random_state = random_state
 
     def _embedding(self, workspace: Workspace) -> Embedding:
         distances = prototype_distances(workspace, self.scale, self.n_prototypes)
@@ -88,85 +95,116 @@ class PrototypeDistances(_BagEmbedder):
 
 
 class InstanceSimilarities(_BagEmbedder):
-    """A bag's similarity to each training instance. Parameters are those of `MILES`."""
+    """A bag's similarity to each training instance. Parameters are those of `MILES`.
 
-    gamma: float | str
-    max_instances: int
-    _rules: ClassVar[Mapping[str, Rule]] = _COMMON_RULES | {
-        "gamma": POSITIVE | one_of(*NAMED_GAMMAS),
-        "max_instances": whole(1),
-    }
+    Examples
+    --------
+    >>> bags = [[[0, 1], [2, 3]], [[4, 5], [6, 7], [8, 0]], [[9, 9]]]
+    >>> InstanceSimilarities().fit_transform(bags).shape
+    (3, 6)
+
+    References
+    ----------
+    Chen, Bi and Wang (2006), MILES: multiple-instance learning via embedded instance selection.
+    """
 
     def __init__(
         self,
-        gamma: float | str = "wide",
+        gamma: Annotated[float | str, POSITIVE | one_of(*NAMED_GAMMAS)] = "wide",
         *,
-        scale: str | None = "robust",
-        max_instances: int = MAX_REFERENCES,
-        random_state: Any = 0,
+        scale: OneScale = "robust",
+        max_instances: Count = MAX_REFERENCES,
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.gamma = gamma
+        self.scale = scale
+        self.max_instances = max_instances
+        self.random_state = random_state
 
     def _embedding(self, workspace: Workspace) -> Embedding:
         return nearest_similarities(workspace, self.scale, self.gamma, self.max_instances)
 
 
 class BagDissimilarities(_BagEmbedder):
-    """A bag's dissimilarity to each training bag. Parameters are those of `MInD`."""
+    """A bag's dissimilarity to each training bag. Parameters are those of `MInD`.
 
-    dissimilarity: Dissimilarity
-    max_instances: int
-    _rules: ClassVar[Mapping[str, Rule]] = _COMMON_RULES | {
-        "dissimilarity": one_of(*get_args(Dissimilarity)),
-        "max_instances": whole(1),
-    }
+    Examples
+    --------
+    >>> bags = [[[0, 1], [2, 3]], [[4, 5], [6, 7], [8, 0]], [[9, 9]]]
+    >>> BagDissimilarities().fit_transform(bags).shape
+    (3, 3)
+
+    References
+    ----------
+    Cheplygina, Tax and Loog (2015), Multiple instance learning with bag dissimilarities.
+    """
 
     def __init__(
         self,
-        dissimilarity: str = "meanmin",
+        dissimilarity: Annotated[Dissimilarity, DISSIMILARITY] = "meanmin",
         *,
-        scale: str | None = "robust",
-        max_instances: int = MAX_REFERENCES,
-        random_state: Any = 0,
+        scale: OneScale = "robust",
+        max_instances: Count = MAX_REFERENCES,
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.dissimilarity = dissimilarity
+        self.scale = scale
+        self.max_instances = max_instances
+        self.random_state = random_state
 
     def _embedding(self, workspace: Workspace) -> Embedding:
         return dissimilarities(workspace, self.scale, self.dissimilarity, self.max_instances)
 
 
 class FisherVectors(_BagEmbedder):
-    """A bag's Fisher vector under a Gaussian mixture. Parameters are those of `MIFV`."""
+    """A bag's Fisher vector under a Gaussian mixture. Parameters are those of `MIFV`.
 
-    n_components: int
-    energy: float
-    _rules: ClassVar[Mapping[str, Rule]] = _COMMON_RULES | {
-        "n_components": whole(1),
-        "energy": SHARE,
-    }
+    Examples
+    --------
+    >>> bags = [[[0, 1], [2, 3]], [[4, 5], [6, 7], [8, 0]], [[9, 9]]]
+    >>> FisherVectors(n_components=2).fit_transform(bags).shape
+    (3, 10)
+
+    References
+    ----------
+    Wei, Wu and Zhou (2014), Scalable multi-instance learning.
+    """
 
     def __init__(
         self,
-        n_components: int = 3,
-        energy: float = 1.0,
+        n_components: Count = 3,
+        energy: Annotated[float, SHARE] = 1.0,
         *,
-        scale: str | None = "robust",
-        random_state: Any = 0,
+        scale: OneScale = "robust",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.n_components = n_components
+        self.energy = energy
+        self.scale = scale
+        self.random_state = random_state
 
     def _embedding(self, workspace: Workspace) -> Embedding:
         return fisher_embedding(workspace, self.scale, self.energy, self.n_components)
 
 
 class SummaryStatistics(_BagEmbedder):
-    """Each feature's "mean", "std", "min" and "max" within the bag, in the data's own units."""
+    """Each feature's "mean", "std", "min" and "max" within the bag, in the data's own units.
 
-    statistics: Sequence[Statistic]
-    _rules: ClassVar[Mapping[str, Rule]] = {"statistics": several(one_of(*get_args(Statistic)))}
+    Examples
+    --------
+    >>> SummaryStatistics(["min", "max"]).fit_transform([[[1], [5]], [[2]]]).tolist()
+    [[1.0, 5.0], [2.0, 2.0]]
 
-    def __init__(self, statistics: Sequence[str] = get_args(Statistic)) -> None:
-        self._store(locals())
+    References
+    ----------
+    Gärtner, Flach, Kowalczyk and Smola (2002), Multi-instance kernels.
+    """
+
+    def __init__(
+        self,
+        statistics: Annotated[Sequence[Statistic], several(one_of(*_STATISTICS))] = _STATISTICS,
+    ) -> None:
+        self.statistics = statistics
 
     def _embedding(self, workspace: Workspace) -> Embedding:
         return statistics(Unchanged(None), self.statistics)

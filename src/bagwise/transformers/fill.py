@@ -29,6 +29,11 @@ class FillAndEncode(BagsToBags):
     means_ : array
     categories_ : dict from a feature's name to its categories
     ignores_case_ : only in a model of file format 1, whose categories never differ in letter case
+
+    Examples
+    --------
+    >>> FillAndEncode().fit_transform([[[1.0], [float("nan")]], [[3.0]]])[0].tolist()
+    [[1.0], [2.0]]
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -1,17 +1,16 @@
 """Apply an ordinary scikit-learn transformer to the instances of bags."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from bagwise.bags import Bags
 from bagwise.bags.sampling import fair_sample
 from bagwise.support.arrays import Matrix
-from bagwise.support.parameters import SEED, Rule, whole
+from bagwise.support.parameters import Count, Seed
 from bagwise.transformers.base import BagsToBags, default_config
 
 
@@ -29,16 +28,20 @@ class OnInstances(BagsToBags):
     Attributes
     ----------
     transformer_ : the fitted copy.
+
+    Examples
+    --------
+    >>> from sklearn.preprocessing import MinMaxScaler
+    >>> OnInstances(MinMaxScaler()).fit_transform([[[0], [2]], [[4]]])[0].tolist()
+    [[0.0], [0.5]]
     """
 
-    transformer: Any
-    max_instances: int
-    _rules: ClassVar[Mapping[str, Rule]] = {"max_instances": whole(1), "random_state": SEED}
-
     def __init__(
-        self, transformer: Any, *, max_instances: int = 100_000, random_state: Any = 0
+        self, transformer: BaseEstimator, *, max_instances: Count = 100_000, random_state: Seed = 0
     ) -> None:
-        self._store(locals())
+        self.transformer = transformer
+        self.max_instances = max_instances
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         bags = self._training_bags(X)

@@ -1,15 +1,15 @@
 """EM-DD: diverse density by expectation maximisation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bagwise.features.components import dense_features
 from bagwise.features.kernels import decay
 from bagwise.features.maps import RowMap
-from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scales
 from bagwise.features.workspace import Workspace, subsample, subsampled_rows
 from bagwise.models.classifier import InstanceClassifier, SearchingClassifier
 from bagwise.models.embedded import ConceptModel, concept_model
@@ -18,7 +18,7 @@ from bagwise.selection.folds import Fold
 from bagwise.solvers.diverse_density import find_concepts, weighted_squares
 from bagwise.solvers.threshold import best_cut
 from bagwise.support.arrays import Array
-from bagwise.support.parameters import SCALE, SEED, Rule, grid, whole
+from bagwise.support.parameters import Count, Folds, Label, Seed, grid
 from bagwise.support.stored import stored
 from bagwise.targets import Binary
 
@@ -26,7 +26,7 @@ _MAX_STEPS = 10  # of L-BFGS in one M step; more only fit the instances of that 
 
 
 class EMDD(InstanceClassifier, SearchingClassifier):
-    """Finds points that are near every positive bag and far from the rest (Zhang and Goldman).
+    """Finds points that are near every positive bag and far from the rest.
 
     A bag's score is the mean, over the best concepts found, of its most probable instance's
     probability, less a threshold that is chosen on the training bags.
@@ -42,31 +42,39 @@ class EMDD(InstanceClassifier, SearchingClassifier):
     max_instances : int
         Beyond this many, training sees a fair sample of each bag.
     inner_folds, pos_label, random_state
-    """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_starts": whole(1),
-        "n_concepts": whole(1),
-        "max_rounds": whole(1),
-        "scale": SCALE,
-        "max_instances": whole(1),
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = EMDD().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Zhang and Goldman (2001), EM-DD: an improved multiple-instance learning technique.
+    """
 
     def __init__(
         self,
         *,
-        n_starts: int = 40,
-        n_concepts: int = 20,
-        max_rounds: int = 10,
-        scale: Any = "robust",
-        max_instances: int = 50_000,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        n_starts: Count = 40,
+        n_concepts: Count = 20,
+        max_rounds: Count = 10,
+        scale: Scales = "robust",
+        max_instances: Count = 50_000,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.n_starts = n_starts
+        self.n_concepts = n_concepts
+        self.max_rounds = max_rounds
+        self.scale = scale
+        self.max_instances = max_instances
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         return _Learner(workspace, target, self)
@@ -87,7 +95,7 @@ class _Candidate(NamedTuple):
 
 
 class _Learner(Learner[_Candidate]):
-    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+    def __init__(self, workspace: Workspace, target: Binary, estimator: EMDD) -> None:
         candidates = grid(_Candidate, estimator, {"scale": AUTO_SCALES})
         super().__init__(workspace, target, candidates, estimator.inner_folds)
         self._estimator = estimator
@@ -114,8 +122,8 @@ class _Learner(Learner[_Candidate]):
         estimator, rows, positive = self._estimator, self._rows(candidate), self.positive[training]
         bags = subsample(self.workspace, estimator.max_instances)[0]
         own = bags[training]
-        candidates = own.rows_of(np.flatnonzero(positive))
-        starts = self.workspace.rng("starts").permutation(candidates)[: estimator.n_starts]
+        in_positive_bags = own.rows_of(np.flatnonzero(positive))
+        starts = self.workspace.rng("starts").permutation(in_positive_bags)[: estimator.n_starts]
         centres, scales, losses = find_concepts(
             rows[bags.rows_of(training)],
             own.offsets,
@@ -129,6 +137,5 @@ class _Learner(Learner[_Candidate]):
         concepts = ConceptProbabilities(features, centres[best], scales[best])
         scores = np.maximum.reduceat(concepts.apply(rows), bags.offsets[:-1]).mean(axis=1)
         cut = best_cut(scores[training], positive)
-        return concept_model(
-            concepts, np.full(len(best), 1 / len(best)), -cut, candidate
-        ), scores - cut
+        weights = np.full(len(best), 1 / len(best))
+        return concept_model(concepts, weights, -cut, candidate), scores - cut

@@ -1,15 +1,24 @@
 """miFV: multiple-instance learning with Fisher vectors."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 from bagwise.features.embeddings import Embedding
 from bagwise.features.fisher import fisher_embedding
-from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scales
 from bagwise.features.workspace import Workspace
 from bagwise.models.classifier import SearchingClassifier
 from bagwise.models.embedded import EmbeddingSVMLearner
-from bagwise.support.parameters import POSITIVE, SCALE, SEED, SHARE, Rule, grid, searchable, whole
+from bagwise.support.parameters import (
+    Folds,
+    Label,
+    Positives,
+    Searchable,
+    Seed,
+    Shares,
+    grid,
+    searchable,
+    whole,
+)
 from bagwise.targets import Binary
 
 _GRID = {
@@ -21,7 +30,7 @@ _GRID = {
 
 
 class MIFV(SearchingClassifier):
-    """A linear SVM on each bag's Fisher vector under a Gaussian mixture (Wei, Wu and Zhou).
+    """A linear SVM on each bag's Fisher vector under a Gaussian mixture.
 
     `energy`, `n_components`, `C` and `scale` also take a list, or "auto", for the inner search.
 
@@ -35,31 +44,39 @@ class MIFV(SearchingClassifier):
         Of the squared hinge loss, on vectors scaled to a total variance of 1.
     scale : "standard", "robust", "uniform" or None
     inner_folds, pos_label, random_state
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = MIFV().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Wei, Wu and Zhou (2014), Scalable multi-instance learning.
     """
 
     _directional = False
-    inner_folds: int
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "energy": searchable(SHARE),
-        "n_components": searchable(whole(1)),
-        "C": searchable(POSITIVE),
-        "scale": SCALE,
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
 
     def __init__(
         self,
         *,
-        energy: Any = "auto",
-        n_components: Any = "auto",
-        C: Any = "auto",
-        scale: Any = "robust",
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        energy: Shares = "auto",
+        n_components: Annotated[Searchable[int], searchable(whole(1))] = "auto",
+        C: Positives = "auto",
+        scale: Scales = "robust",
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.energy = energy
+        self.n_components = n_components
+        self.C = C
+        self.scale = scale
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         return _Learner(workspace, target, grid(_Candidate, self, _GRID), self.inner_folds)

@@ -1,15 +1,16 @@
 """MIHLSVM: a linear SVM whose witnesses are chosen by mixed-integer programming."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
 from bagwise.features.components import dense_features
 from bagwise.features.maps import Linear
 from bagwise.features.prototypes import prototype_distances
+from bagwise.features.scaling import OneScale
 from bagwise.features.workspace import Workspace
 from bagwise.models.classifier import InstanceClassifier
 from bagwise.models.learner import InstanceModel, Learner
@@ -18,7 +19,7 @@ from bagwise.selection.folds import Fold
 from bagwise.solvers.mihlsvm import import_scip, solve_mihlsvm
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
-from bagwise.support.parameters import ONE_SCALE, POSITIVE, SEED, Rule, one_of, whole
+from bagwise.support.parameters import Label, Positive, Seed, one_of, whole
 from bagwise.support.stored import stored
 from bagwise.targets import Binary
 
@@ -29,7 +30,7 @@ class MIHLSVM(InstanceClassifier):
     """The hinge-loss SVM of Poursaeidi and Kundakcioglu, on SCIP (the extra `miqp`).
 
     The search starts from `WitnessSVM`'s solution, and on all but tiny data ends at a limit. If
-    that is the time limit, the result depends on the solver. It takes up to 15,000 instances.
+    that is the time limit, the result depends on the machine. It takes up to 15,000 instances.
 
     Parameters
     ----------
@@ -46,29 +47,38 @@ class MIHLSVM(InstanceClassifier):
     Attributes
     ----------
     solution_ : the weights, bias, objective, status and the relative gap that remains.
-    """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "C": POSITIVE,
-        "n_prototypes": one_of("elbow", None) | whole(1),
-        "scale": ONE_SCALE,
-        "time_limit": POSITIVE,
-        "max_nodes": whole(0) | one_of(None),
-        "random_state": SEED,
-    }
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = MIHLSVM(n_prototypes=None).fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Poursaeidi and Kundakcioglu (2014), Robust support vector machines for multiple instance
+        learning.
+    """
 
     def __init__(
         self,
         *,
-        C: float = 1.0,
-        n_prototypes: int | str | None = "elbow",
-        scale: str | None = "standard",
-        time_limit: float = 60.0,
-        max_nodes: int | None = None,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        C: Positive = 1.0,
+        n_prototypes: Annotated[int | str | None, one_of("elbow", None) | whole(1)] = "elbow",
+        scale: OneScale = "standard",
+        time_limit: Positive = 60.0,
+        max_nodes: Annotated[int | None, whole(0) | one_of(None)] = None,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.C = C
+        self.n_prototypes = n_prototypes
+        self.scale = scale
+        self.time_limit = time_limit
+        self.max_nodes = max_nodes
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         import_scip()
@@ -91,7 +101,7 @@ class MIHLSVMModel(InstanceModel):
 
 
 class _Learner(Learner[None]):
-    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+    def __init__(self, workspace: Workspace, target: Binary, estimator: MIHLSVM) -> None:
         super().__init__(workspace, target, [None], n_folds=3)
         self._estimator = estimator
         self._features = (

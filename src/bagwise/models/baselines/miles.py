@@ -6,21 +6,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bagwise.features.neighbours import MAX_REFERENCES
-from bagwise.features.scaling import AUTO_SCALES
+from bagwise.features.scaling import AUTO_SCALES, Scales
 from bagwise.features.workspace import Workspace
 from bagwise.models.baselines.similarities import (
     Candidate,
+    Gammas,
     Selection,
     SimilarityClassifier,
     SimilarityLearner,
 )
 from bagwise.solvers.sparse_svm import SparseSVM, balanced_loss_weights
 from bagwise.support.arrays import Array
+from bagwise.support.parameters import Count, Folds, Label, Positives, Seed
 from bagwise.targets import Binary
 
 
 class MILES(SimilarityClassifier):
-    """An L1-penalised SVM on a bag's similarity to every training instance (Chen, Bi and Wang).
+    """An L1-penalised SVM on a bag's similarity to every training instance.
 
     `C`, `gamma` and `scale` also take a list, or "auto", for the inner search.
 
@@ -33,22 +35,39 @@ class MILES(SimilarityClassifier):
         1, ¼ and 4 over the mean of d².
     scale : "standard", "robust", "uniform" or None
     max_instances : int
-        Beyond this many, the candidates are a fair sample of the training instances.
+        Beyond this many, the concepts are chosen from a fair sample of the training instances.
     inner_folds, pos_label, random_state
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = MILES().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Chen, Bi and Wang (2006), MILES: multiple-instance learning via embedded instance selection.
     """
 
     def __init__(
         self,
         *,
-        C: Any = "auto",
-        gamma: Any = "wide",
-        scale: Any = "auto",
-        max_instances: int = MAX_REFERENCES,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        C: Positives = "auto",
+        gamma: Gammas = "wide",
+        scale: Scales = "auto",
+        max_instances: Count = MAX_REFERENCES,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.C = C
+        self.gamma = gamma
+        self.scale = scale
+        self.max_instances = max_instances
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         return _Learner(workspace, target, self)
@@ -69,5 +88,7 @@ class _Learner(SimilarityLearner):
         selections = []
         for candidate in path:
             solver.fit(candidate.C * shares)
-            selections.append(Selection(solver.support, solver.coefficients, solver.bias))
+            selections.append(
+                Selection(solver.support, solver.coefficients, solver.bias, solver.converged)
+            )
         return selections

@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bagwise.bags.container import Chunk
 from bagwise.features.kernels import kernel_matrix
 from bagwise.features.neighbours import MAX_REFERENCES, reference_instances
-from bagwise.features.scaling import AUTO_SCALES
+from bagwise.features.scaling import AUTO_SCALES, Scales
 from bagwise.features.workspace import Workspace
 from bagwise.models.baselines.similarities import (
     Candidate,
+    Gammas,
     Selection,
     SimilarityClassifier,
     SimilarityLearner,
@@ -19,6 +21,7 @@ from bagwise.models.embedded import label_weights
 from bagwise.solvers.superbags import squared_hinge
 from bagwise.solvers.svm import KernelSVM
 from bagwise.support.arrays import Array
+from bagwise.support.parameters import Count, Folds, Label, Positives, Seed
 from bagwise.targets import Binary
 
 _NEIGHBOURS = 10  # of the density estimate
@@ -28,26 +31,43 @@ _TOLERANCE = 1e-2
 
 
 class MILIS(SimilarityClassifier):
-    """An SVM on a bag's similarity to one instance of each training bag (Fu, Robles-Kelly, Zhou).
+    """An SVM on a bag's similarity to one instance of each training bag.
 
     A density estimate of the negative instances picks each positive bag's least typical one and
     each negative bag's most typical. Training then alternates with exchanges that lower the loss.
 
     Parameters are those of `MILES`, except that `C` weighs the loss against ½‖w‖².
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = MILIS().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Fu, Robles-Kelly and Zhou (2011), MILIS: multiple instance learning with instance selection.
     """
 
     def __init__(
         self,
         *,
-        C: Any = "auto",
-        gamma: Any = "medium",
-        scale: Any = "robust",
-        max_instances: int = MAX_REFERENCES,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        C: Positives = "auto",
+        gamma: Gammas = "medium",
+        scale: Scales = "robust",
+        max_instances: Count = MAX_REFERENCES,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.C = C
+        self.gamma = gamma
+        self.scale = scale
+        self.max_instances = max_instances
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         return _Learner(workspace, target, self)
@@ -70,7 +90,7 @@ class _Learner(SimilarityLearner):
         kernel = self.kernel(candidate, negatives[:: 1 + len(negatives) // _MAX_NEGATIVES])
         n_nearest = min(_NEIGHBOURS, kernel.own_width)
 
-        def density(chunk: Any) -> Array:
+        def density(chunk: Chunk) -> Array:
             nearest = np.partition(kernel.apply(chunk.rows), -n_nearest, axis=1)[:, -n_nearest:]
             return np.asarray(nearest.sum(axis=1))
 
@@ -90,9 +110,8 @@ class _Learner(SimilarityLearner):
             solver = KernelSVM(kernel_matrix(centred, None), members, True, _TOLERANCE)
             scores = solver.fit(label_weights(positive, members, candidate.C))
             weights = solver.coefficients @ centred
-            selection = Selection(
-                chosen.copy(), weights, solver.bias - vectors.mean(axis=0) @ weights
-            )
+            bias = solver.bias - vectors.mean(axis=0) @ weights
+            selection = Selection(chosen.copy(), weights, bias, solver.converged)
             for place in np.flatnonzero(signs * scores < 0):  # only misclassified bags exchange
                 start, stop = offsets[training[place] : training[place] + 2]
                 changes = similarities[training, start:stop] - vectors[:, [place]]

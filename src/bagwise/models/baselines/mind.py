@@ -1,22 +1,35 @@
 """MInD: multiple-instance learning with bag dissimilarities."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
 from bagwise.features.embeddings import Embedding
-from bagwise.features.neighbours import MAX_REFERENCES, Dissimilarity, dissimilarities
-from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.neighbours import (
+    DISSIMILARITY,
+    MAX_REFERENCES,
+    Dissimilarity,
+    dissimilarities,
+)
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scales
 from bagwise.features.workspace import Workspace
 from bagwise.models.classifier import SearchingClassifier
 from bagwise.models.embedded import EmbeddingSVMLearner
-from bagwise.support.parameters import POSITIVE, SCALE, SEED, Rule, grid, one_of, searchable, whole
+from bagwise.support.parameters import (
+    Count,
+    Folds,
+    Label,
+    Positives,
+    Searchable,
+    Seed,
+    grid,
+    searchable,
+)
 from bagwise.targets import Binary
 
 _GRID = {"scale": AUTO_SCALES, "dissimilarity": get_args(Dissimilarity), "C": (100.0, 10.0, 1000.0)}
 
 
 class MInD(SearchingClassifier):
-    """A linear SVM on a bag's dissimilarities to all training bags (Cheplygina, Tax and Loog).
+    """A linear SVM on a bag's dissimilarities to all training bags.
 
     `dissimilarity`, `C` and `scale` also take a list, or "auto", for the inner search.
 
@@ -31,30 +44,39 @@ class MInD(SearchingClassifier):
     max_instances : int
         Beyond this many, the training bags are represented by a fair sample of their instances.
     inner_folds, pos_label, random_state
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = MInD().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Cheplygina, Tax and Loog (2015), Multiple instance learning with bag dissimilarities.
     """
 
     _directional = False
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "dissimilarity": searchable(one_of(*get_args(Dissimilarity))),
-        "C": searchable(POSITIVE),
-        "scale": SCALE,
-        "max_instances": whole(1),
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
 
     def __init__(
         self,
         *,
-        dissimilarity: Any = "meanmin",
-        C: Any = "auto",
-        scale: Any = "auto",
-        max_instances: int = MAX_REFERENCES,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        dissimilarity: Annotated[Searchable[Dissimilarity], searchable(DISSIMILARITY)] = "meanmin",
+        C: Positives = "auto",
+        scale: Scales = "auto",
+        max_instances: Count = MAX_REFERENCES,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.dissimilarity = dissimilarity
+        self.C = C
+        self.scale = scale
+        self.max_instances = max_instances
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_Learner":
         return _Learner(workspace, target, self)
@@ -67,7 +89,7 @@ class _Candidate(NamedTuple):
 
 
 class _Learner(EmbeddingSVMLearner):
-    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+    def __init__(self, workspace: Workspace, target: Binary, estimator: MInD) -> None:
         super().__init__(
             workspace, target, grid(_Candidate, estimator, _GRID), estimator.inner_folds
         )

@@ -1,11 +1,13 @@
 """What MILES and MILIS share: both choose concepts among the training instances."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.features.kernels import Similarities
 from bagwise.features.maps import View
@@ -19,8 +21,16 @@ from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
-from bagwise.support.parameters import POSITIVE, SCALE, SEED, Rule, grid, one_of, searchable, whole
+from bagwise.support.parameters import (
+    POSITIVE,
+    Searchable,
+    grid,
+    one_of,
+    searchable,
+)
 from bagwise.targets import Binary
+
+Gammas: TypeAlias = Annotated[Searchable[float | str], searchable(POSITIVE | one_of(*NAMED_GAMMAS))]
 
 
 class Candidate(NamedTuple):
@@ -33,23 +43,20 @@ class Selection(NamedTuple):
     instances: Array
     weights: Array
     bias: float
+    converged: bool
 
 
 class SimilarityClassifier(InstanceClassifier, SearchingClassifier):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "C": searchable(POSITIVE),
-        "gamma": searchable(POSITIVE | one_of(*NAMED_GAMMAS)),
-        "scale": SCALE,
-        "max_instances": whole(1),
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
+    max_instances: int
+    inner_folds: int
 
 
 class SimilarityLearner(Learner[Candidate]):
     auto_grid: ClassVar[Mapping[str, tuple[Any, ...]]]
 
-    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+    def __init__(
+        self, workspace: Workspace, target: Binary, estimator: SimilarityClassifier
+    ) -> None:
         candidates = grid(Candidate, estimator, self.auto_grid)
         super().__init__(workspace, target, candidates, estimator.inner_folds)
         self.max_instances = estimator.max_instances
@@ -80,7 +87,7 @@ class SimilarityLearner(Learner[Candidate]):
         rising = sorted(self.candidates, key=lambda candidate: (str(candidate[:2]), candidate.C))
         for _, candidates in groupby(rising, key=lambda candidate: candidate[:2]):
             path = list(candidates)
-            for candidate, (chosen, weights, bias) in zip(
+            for candidate, (chosen, weights, bias, _) in zip(
                 path, self.select(path, fold.train), strict=True
             ):
                 if len(chosen):
@@ -90,15 +97,29 @@ class SimilarityLearner(Learner[Candidate]):
         return scores
 
     def fit_best(self, ranking: Sequence[Candidate]) -> ConceptModel:
+        model, converged = self._first_useful(ranking)
+        if not converged:
+            warnings.warn(
+                "The final SVM did not converge; a smaller C may help.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return model
+
+    def _first_useful(self, ranking: Sequence[Candidate]) -> tuple[ConceptModel, bool]:
+        """The first model that keeps any instance, and whether its solver converged."""
         for candidate in ranking:
-            [(chosen, weights, bias)] = self.select([candidate], np.arange(len(self.positive)))
+            [(chosen, weights, bias, converged)] = self.select(
+                [candidate], np.arange(len(self.positive))
+            )
             if len(chosen):
-                return concept_model(self.kernel(candidate, chosen), weights, bias, candidate)
+                kernel = self.kernel(candidate, chosen)
+                return concept_model(kernel, weights, bias, candidate), converged
         raise BagwiseError("No instance tells the classes apart at this C; try a larger one.")
 
     def witness_evidence(self) -> WitnessScores:
-        """Bags part as well either way round; only witnesses raise the highest instance score."""
-        highest = View(self.fit_best(self.candidates).instance_scorer, "max")
+        """Each bag's highest instance score, since bag scores separate the classes either way."""
+        highest = View(self._first_useful(self.candidates)[0].instance_scorer, "max")
         return WitnessScores(self.positive, self.workspace.pooled([highest])[highest][:, 0])
 
 

@@ -1,26 +1,26 @@
 """The QP-MIL estimator."""
 
-from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
+from bagwise.features.scaling import Scales
 from bagwise.features.workspace import Workspace
 from bagwise.models.classifier import InstanceClassifier
 from bagwise.models.qpmil.learner import QPMILLearner
 from bagwise.support.parameters import (
-    POSITIVE,
-    SCALE,
-    SEED,
-    Rule,
+    Folds,
+    Label,
+    Positive,
+    Positives,
+    Seed,
     one_of,
-    searchable,
     whole,
 )
 from bagwise.targets import Binary
 
 
 class QPMIL(InstanceClassifier):
-    """Quadratic programming for multiple-instance learning (Küçükaşcı, Baydoğan and Taşkın).
+    """Quadratic programming for multiple-instance learning.
 
     Each instance gets a membership w·d, where d holds its distances to k-means prototypes. A
     bag is positive if the mean of its memberships is above a threshold. The programme keeps
@@ -56,32 +56,39 @@ class QPMIL(InstanceClassifier):
     solution_ : the solve's status, margin, objective, duality gap and largest violation.
 
     With more than two classes each of these is a list, with one entry a class.
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = QPMIL().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+    >>> model.solution_.status
+    'optimal'
+
+    References
+    ----------
+    Küçükaşcı, Baydoğan and Taşkın (2022), Multiple instance classification via quadratic
+        programming.
     """
 
     instance_score_meaning = (
         "An instance's score is its membership of the class, from about 0 to 1, and is comparable "
         "across bags. A bag's score is the mean of its memberships less the threshold."
     )
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "C": searchable(POSITIVE),
-        "n_prototypes": one_of("auto", "elbow", None) | whole(1),
-        "scale": SCALE,
-        "margin": one_of("auto", "hard", "soft", "none"),
-        "slack_penalty": POSITIVE,
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
 
     def __init__(
         self,
-        C: float | Sequence[float] | str = "auto",
-        n_prototypes: int | str | None = "auto",
-        scale: str | None = "auto",
-        margin: str = "auto",
-        slack_penalty: float = 1.0,
-        inner_folds: int = 5,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        C: Positives = "auto",
+        n_prototypes: Annotated[
+            int | str | None, one_of("auto", "elbow", None) | whole(1)
+        ] = "auto",
+        scale: Scales = "auto",
+        margin: Annotated[str, one_of("auto", "hard", "soft", "none")] = "auto",
+        slack_penalty: Positive = 1.0,
+        inner_folds: Folds = 5,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
         self.C = C
         self.n_prototypes = n_prototypes

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -29,6 +29,9 @@ from bagwise.support.errors import BagwiseError
 from bagwise.support.parameters import AUTO, values_to_try
 from bagwise.support.stored import stored
 from bagwise.targets import Binary
+
+if TYPE_CHECKING:
+    from bagwise.models.qpmil.estimator import QPMIL
 
 _C_GRID = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)  # the paper's values, the favourite first
 _CONSTANT_SPAN = 1e-3  # training scores that span less than this come from a collapsed model
@@ -75,19 +78,19 @@ class _Candidate(NamedTuple):
 
 
 class QPMILLearner(Learner[_Candidate]):
-    def __init__(self, workspace: Workspace, target: Binary, settings: Any) -> None:
-        penalties = {"hard": np.inf, "soft": settings.slack_penalty, "none": 0.0}
+    def __init__(self, workspace: Workspace, target: Binary, estimator: "QPMIL") -> None:
+        penalties = {"hard": np.inf, "soft": estimator.slack_penalty, "none": 0.0}
         candidates = [
             _Candidate(scale, penalties[margin], C)
-            for scale in values_to_try(settings.scale, AUTO_SCALES)
-            for C in values_to_try(settings.C, _C_GRID)
-            for margin in values_to_try(settings.margin, ("hard", "soft"))
+            for scale in values_to_try(estimator.scale, AUTO_SCALES)
+            for C in values_to_try(estimator.C, _C_GRID)
+            for margin in values_to_try(estimator.margin, ("hard", "soft"))
         ]
-        super().__init__(workspace, target, candidates, settings.inner_folds)
-        self._n_prototypes, self._margin = settings.n_prototypes, settings.margin
-        if settings.n_prototypes == "auto":
+        super().__init__(workspace, target, candidates, estimator.inner_folds)
+        self._n_prototypes, self._margin = estimator.n_prototypes, estimator.margin
+        if estimator.n_prototypes == "auto":
             plenty = plenty_of_prototypes(workspace)
-            self._n_prototypes = plenty if AUTO.accepts(settings.scale) else "elbow"
+            self._n_prototypes = plenty if AUTO.accepts(estimator.scale) else "elbow"
 
     def _features(self, scale: Scale) -> RowMap:
         if self._n_prototypes is None:
@@ -117,7 +120,7 @@ class QPMILLearner(Learner[_Candidate]):
     def _solve_fold(
         self, fold: Fold, candidates: Sequence[_Candidate]
     ) -> list[tuple[_Candidate, Array, float]]:
-        """Solve on the workspace's sample of rows, along one rising path of C a programme."""
+        """Solve on the workspace's sample of rows, taking each programme's values of C in order."""
         workspace, solved = self.workspace, []
         held_out = np.isin(workspace.sample_bags, fold.test)
         rising = sorted(
@@ -181,7 +184,7 @@ class QPMILLearner(Learner[_Candidate]):
         )
 
     def witness_evidence(self) -> WitnessScores:
-        """Means part the classes as well either way round; only witnesses raise the maximum."""
+        """Each bag's highest instance score, since the means separate the classes either way."""
         workspace, candidate = self.workspace, self.candidates[0]._replace(slack_penalty=0.0, C=1.0)
 
         def highest_scores(fold: Fold) -> dict[_Candidate, Array]:

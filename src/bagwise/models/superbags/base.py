@@ -2,18 +2,19 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Bags
 from bagwise.bags.pooling import pool
+from bagwise.features.kernels import BANDWIDTHS
 from bagwise.features.maps import Pooled, RowMap
-from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scales
 from bagwise.features.workspace import Workspace, subsample
 from bagwise.models.classifier import InstanceClassifier, SearchingClassifier
 from bagwise.models.learner import InstanceModel, Learner, fewer_bags_if_many
@@ -37,21 +38,27 @@ from bagwise.solvers.threshold import balanced_accuracy, best_cut
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
     AUTO,
-    FRACTION,
     NOT_NEGATIVE,
     POSITIVE,
-    SCALE,
-    SEED,
-    SHARE,
-    Rule,
+    Auto,
+    CountOrAuto,
+    Positives,
+    Searchable,
+    Shares,
     grid,
+    one_of,
     searchable,
     values_to_try,
-    whole,
 )
 from bagwise.support.stored import stored
 from bagwise.targets import Binary
 from bagwise.targets.calibration import restoring_weights
+
+Bandwidths: TypeAlias = Annotated[
+    Searchable[float | str], searchable(POSITIVE | one_of(*BANDWIDTHS))
+]
+Temperature: TypeAlias = Annotated[float | Auto, NOT_NEGATIVE | AUTO]
+SharePenalty: TypeAlias = Annotated[float | Auto, POSITIVE | AUTO]
 
 _START_TEMPERATURE = 10.0  # in units of C, as in the paper
 _SHARE_PENALTY = 10.0  # in units of C: with less, the share is not reached
@@ -61,7 +68,7 @@ _CONSTANT_SPAN = 0.01  # of instance scores, in margins; less is the solver's no
 
 
 class Setting(NamedTuple):
-    """One candidate of the paper's grid."""
+    """One combination of the parameters that the inner search can vary."""
 
     scale: Scale
     gamma: float | str
@@ -94,42 +101,27 @@ class SuperbagModel(InstanceModel):
 
 
 class SuperbagEstimator(InstanceClassifier, SearchingClassifier):
-    """A subclass takes some of the parameters below; the values here stand in for the others."""
+    """A subclass takes some of these parameters. The others keep the values given here."""
 
     rule: str
     n_superbags: int = 1
-    fraction: Any = 1.0
-    beta: Any = 1.0
-    C: Any = 1.0
-    gamma: Any = "median"
-    temperature: Any = 0.0
+    fraction: Shares = 1.0
+    beta: Positives = 1.0
+    C: Positives = 1.0
+    gamma: Bandwidths = "median"
+    temperature: Temperature = 0.0
     min_share: float = 0.0
-    positive_share: Any = 0.3
-    share_penalty: Any = "auto"
-    scale: Any
+    positive_share: Shares = 0.3
+    share_penalty: SharePenalty = "auto"
+    scale: Scales
     max_rounds: int
-    max_instances: Any
+    max_instances: CountOrAuto
     inner_folds: int
 
     instance_score_meaning = (
         "An instance's score is its classifier's margin, above 0 for a witness, and is comparable "
         "across bags. The highest instance decides the bag."
     )
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_superbags": whole(1),
-        "fraction": searchable(SHARE),
-        "beta": searchable(POSITIVE),
-        "C": searchable(POSITIVE),
-        "scale": SCALE,
-        "temperature": NOT_NEGATIVE | AUTO,
-        "min_share": FRACTION,
-        "positive_share": searchable(SHARE),
-        "share_penalty": POSITIVE | AUTO,
-        "max_rounds": whole(1),
-        "max_instances": whole(1) | AUTO,
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
 
     @property
     def instance_labels_(self) -> Any:
@@ -183,7 +175,7 @@ class SuperbagLearner(Learner[Setting]):
 
     @abstractmethod
     def scorer(self, candidate: Setting, solver: Any) -> RowMap:
-        """The trained solver as a function of new rows."""
+        """The trained classifier as a function of new rows."""
 
     def settings(self, candidate: Setting, solver: Any) -> dict[str, Any]:
         """What was chosen, under the names of the estimator's parameters."""

@@ -1,14 +1,31 @@
 """AL-, AW- and ALP-SVM with superbags, and mi-SVM and MI-SVM as their plain cases."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Annotated, Any, TypeAlias
 
-from bagwise.features.kernels import BANDWIDTHS
+from bagwise.features.scaling import Scales
 from bagwise.features.workspace import Workspace
-from bagwise.models.superbags.base import SuperbagEstimator
+from bagwise.models.superbags.base import Bandwidths, SharePenalty, SuperbagEstimator, Temperature
 from bagwise.models.superbags.svm_learner import SVMLearner
-from bagwise.support.parameters import AUTO, BOOLEAN, POSITIVE, Rule, one_of, searchable
+from bagwise.support.parameters import (
+    AUTO,
+    BOOLEAN,
+    Auto,
+    Count,
+    CountOrAuto,
+    Folds,
+    Fraction,
+    Label,
+    Positive,
+    Positives,
+    Seed,
+    Shares,
+    one_of,
+)
 from bagwise.targets import Binary
+
+KernelName: TypeAlias = Annotated[str, one_of("rbf", "linear")]
+LossName: TypeAlias = Annotated[str, one_of("auto", "hinge", "squared_hinge")]
+Approximate: TypeAlias = Annotated[bool | Auto, BOOLEAN | AUTO]
 
 
 class SuperbagSVM(SuperbagEstimator):
@@ -54,14 +71,34 @@ class SuperbagSVM(SuperbagEstimator):
     n_instances_used_, settings_ : how many instances training saw, and the settings chosen.
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **SuperbagEstimator._rules,
-        "kernel": one_of("rbf", "linear"),
-        "gamma": searchable(POSITIVE | one_of(*BANDWIDTHS)),
-        "loss": one_of("auto", "hinge", "squared_hinge"),
-        "approximate": BOOLEAN | AUTO,
-        "tol": POSITIVE,
-    }
+    def __init__(
+        self,
+        *,
+        C: Positives = 10.0,
+        kernel: KernelName = "rbf",
+        gamma: Bandwidths = "median",
+        loss: LossName = "auto",
+        scale: Scales = "robust",
+        approximate: Approximate = "auto",
+        max_instances: CountOrAuto = "auto",
+        max_rounds: Count = 50,
+        tol: Positive = 1e-3,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.loss = loss
+        self.scale = scale
+        self.approximate = approximate
+        self.max_instances = max_instances
+        self.max_rounds = max_rounds
+        self.tol = tol
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> SVMLearner:
         return SVMLearner(workspace, target, self)
@@ -75,6 +112,18 @@ class ALSVM(SuperbagSVM):
     """AL-SVM with superbags: every instance of a positive bag gets a label.
 
     Parameters and attributes are described in `SuperbagSVM`.
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = ALSVM().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Antić and Ommer (2012), Robust multiple-instance learning with superbags.
+    Gehler and Chapelle (2007), Deterministic annealing for multiple-instance learning.
     """
 
     rule = "al"
@@ -82,31 +131,59 @@ class ALSVM(SuperbagSVM):
     def __init__(
         self,
         *,
-        n_superbags: int = 10,
-        fraction: Any = 0.5,
-        beta: Any = 0.5,
-        C: Any = 10.0,
-        kernel: str = "rbf",
-        gamma: Any = "median",
-        loss: str = "auto",
-        scale: Any = "robust",
-        temperature: float | str = 0.0,
-        min_share: float = 0.0,
-        approximate: bool | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 50,
-        tol: float = 1e-3,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        n_superbags: Count = 10,
+        fraction: Shares = 0.5,
+        beta: Positives = 0.5,
+        C: Positives = 10.0,
+        kernel: KernelName = "rbf",
+        gamma: Bandwidths = "median",
+        loss: LossName = "auto",
+        scale: Scales = "robust",
+        temperature: Temperature = 0.0,
+        min_share: Fraction = 0.0,
+        approximate: Approximate = "auto",
+        max_instances: CountOrAuto = "auto",
+        max_rounds: Count = 50,
+        tol: Positive = 1e-3,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.n_superbags = n_superbags
+        self.fraction = fraction
+        self.beta = beta
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.loss = loss
+        self.scale = scale
+        self.temperature = temperature
+        self.min_share = min_share
+        self.approximate = approximate
+        self.max_instances = max_instances
+        self.max_rounds = max_rounds
+        self.tol = tol
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
 
 class AWSVM(SuperbagSVM):
     """AW-SVM with superbags: each positive bag is represented by its witness.
 
     Parameters and attributes are described in `SuperbagSVM`.
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = AWSVM().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Antić and Ommer (2012), Robust multiple-instance learning with superbags.
+    Gehler and Chapelle (2007), Deterministic annealing for multiple-instance learning.
     """
 
     rule = "aw"
@@ -114,30 +191,57 @@ class AWSVM(SuperbagSVM):
     def __init__(
         self,
         *,
-        n_superbags: int = 10,
-        fraction: Any = 0.5,
-        beta: Any = 0.5,
-        C: Any = 10.0,
-        kernel: str = "rbf",
-        gamma: Any = "median",
-        loss: str = "auto",
-        scale: Any = "robust",
-        temperature: float | str = 0.0,
-        approximate: bool | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 50,
-        tol: float = 1e-3,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        n_superbags: Count = 10,
+        fraction: Shares = 0.5,
+        beta: Positives = 0.5,
+        C: Positives = 10.0,
+        kernel: KernelName = "rbf",
+        gamma: Bandwidths = "median",
+        loss: LossName = "auto",
+        scale: Scales = "robust",
+        temperature: Temperature = 0.0,
+        approximate: Approximate = "auto",
+        max_instances: CountOrAuto = "auto",
+        max_rounds: Count = 50,
+        tol: Positive = 1e-3,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.n_superbags = n_superbags
+        self.fraction = fraction
+        self.beta = beta
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.loss = loss
+        self.scale = scale
+        self.temperature = temperature
+        self.approximate = approximate
+        self.max_instances = max_instances
+        self.max_rounds = max_rounds
+        self.tol = tol
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
 
 class ALPSVM(SuperbagSVM):
     """ALP-SVM with superbags: AL-SVM, annealed, with an expected share of positives.
 
     Parameters and attributes are described in `SuperbagSVM`.
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = ALPSVM(positive_share=0.5).fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Antić and Ommer (2012), Robust multiple-instance learning with superbags.
+    Gehler and Chapelle (2007), Deterministic annealing for multiple-instance learning.
     """
 
     rule = "alp"
@@ -145,61 +249,82 @@ class ALPSVM(SuperbagSVM):
     def __init__(
         self,
         *,
-        n_superbags: int = 10,
-        fraction: Any = 0.5,
-        beta: Any = 0.5,
-        C: Any = 10.0,
-        kernel: str = "rbf",
-        gamma: Any = "median",
-        loss: str = "squared_hinge",
-        scale: Any = "robust",
-        temperature: float | str = "auto",
-        positive_share: Any = 0.3,
-        share_penalty: float | str = "auto",
-        approximate: bool | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 50,
-        tol: float = 1e-3,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        n_superbags: Count = 10,
+        fraction: Shares = 0.5,
+        beta: Positives = 0.5,
+        C: Positives = 10.0,
+        kernel: KernelName = "rbf",
+        gamma: Bandwidths = "median",
+        loss: LossName = "squared_hinge",
+        scale: Scales = "robust",
+        temperature: Temperature = "auto",
+        positive_share: Shares = 0.3,
+        share_penalty: SharePenalty = "auto",
+        approximate: Approximate = "auto",
+        max_instances: CountOrAuto = "auto",
+        max_rounds: Count = 50,
+        tol: Positive = 1e-3,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.n_superbags = n_superbags
+        self.fraction = fraction
+        self.beta = beta
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.loss = loss
+        self.scale = scale
+        self.temperature = temperature
+        self.positive_share = positive_share
+        self.share_penalty = share_penalty
+        self.approximate = approximate
+        self.max_instances = max_instances
+        self.max_rounds = max_rounds
+        self.tol = tol
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
 
-class _PlainSVM(SuperbagSVM):
-    def __init__(
-        self,
-        *,
-        C: Any = 10.0,
-        kernel: str = "rbf",
-        gamma: Any = "median",
-        loss: str = "auto",
-        scale: Any = "robust",
-        approximate: bool | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 50,
-        tol: float = 1e-3,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        self._store(locals())
-
-
-class InstanceSVM(_PlainSVM):
-    """mi-SVM (Andrews, Tsochantaridis and Hofmann, 2002): AL-SVM without superbags.
+class InstanceSVM(SuperbagSVM):
+    """mi-SVM: AL-SVM without superbags.
 
     Parameters and attributes are described in `SuperbagSVM`.
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = InstanceSVM().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Andrews, Tsochantaridis and Hofmann (2002), Support vector machines for multiple-instance
+        learning.
     """
 
     rule = "al"
 
 
-class WitnessSVM(_PlainSVM):
-    """MI-SVM (Andrews, Tsochantaridis and Hofmann, 2002): AW-SVM without superbags.
+class WitnessSVM(SuperbagSVM):
+    """MI-SVM: AW-SVM without superbags.
 
     Parameters and attributes are described in `SuperbagSVM`.
+
+    Examples
+    --------
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = WitnessSVM().fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Andrews, Tsochantaridis and Hofmann (2002), Support vector machines for multiple-instance
+        learning.
     """
 
     rule = "aw"

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,14 +26,17 @@ from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.targets import Binary
 
+if TYPE_CHECKING:
+    from bagwise.models.superbags.svm import SuperbagSVM
+
 _LANDMARKS = 400
 _LOW_RANK_TOLERANCE = 0.1  # the kernel's approximation errs by more than this leaves
 
 
 class SVMLearner(SuperbagLearner):
-    estimator: Any
+    estimator: "SuperbagSVM"
 
-    def __init__(self, workspace: Workspace, target: Binary, estimator: Any) -> None:
+    def __init__(self, workspace: Workspace, target: Binary, estimator: "SuperbagSVM") -> None:
         super().__init__(workspace, target, estimator)
         automatic = estimator.approximate == "auto"
         must_be_exact = not estimator.approximate

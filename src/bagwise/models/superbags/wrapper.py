@@ -1,25 +1,41 @@
 """The superbag loop around any scikit-learn classifier."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bagwise.features.maps import RowMap
-from bagwise.features.scaling import fit_scaler
+from bagwise.features.scaling import Scales, fit_scaler
 from bagwise.features.workspace import Workspace, subsampled_rows
-from bagwise.models.superbags.base import Setting, SuperbagEstimator, SuperbagLearner
+from bagwise.models.superbags.base import (
+    Setting,
+    SharePenalty,
+    SuperbagEstimator,
+    SuperbagLearner,
+    Temperature,
+)
 from bagwise.solvers.superbags import hinge, logistic
 from bagwise.solvers.svm import NEGLIGIBLE_WEIGHT
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
-from bagwise.support.parameters import Rule, one_of
+from bagwise.support.parameters import (
+    Count,
+    CountOrAuto,
+    Folds,
+    Fraction,
+    Label,
+    Positives,
+    Seed,
+    Shares,
+    one_of,
+)
 from bagwise.targets import Binary
 from bagwise.transformers.base import default_config
 
@@ -40,34 +56,54 @@ class SuperbagClassifier(SuperbagEstimator):
     Attributes
     ----------
     estimator_ : the final classifier, which takes scaled rows.
-    """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **SuperbagEstimator._rules,
-        "rule": one_of("al", "aw", "alp"),
-    }
-    estimator: Any
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> bags = [[[0.1 * i], [1 + 4 * (i % 2)]] for i in range(20)]  # every other bag holds a 5
+    >>> model = SuperbagClassifier(LogisticRegression()).fit(bags, [0, 1] * 10)
+    >>> model.predict([[[0.5], [5]], [[0.5], [1]]]).tolist()
+    [1, 0]
+
+    References
+    ----------
+    Antić and Ommer (2012), Robust multiple-instance learning with superbags.
+    """
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
-        rule: str = "al",
-        n_superbags: int = 10,
-        fraction: Any = 0.5,
-        beta: Any = 0.5,
-        scale: Any = "standard",
-        temperature: float | str = 0.0,
-        min_share: float = 0.0,
-        positive_share: Any = 0.3,
-        share_penalty: float | str = "auto",
-        max_instances: int | str = "auto",
-        max_rounds: int = 20,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        rule: Annotated[str, one_of("al", "aw", "alp")] = "al",
+        n_superbags: Count = 10,
+        fraction: Shares = 0.5,
+        beta: Positives = 0.5,
+        scale: Scales = "standard",
+        temperature: Temperature = 0.0,
+        min_share: Fraction = 0.0,
+        positive_share: Shares = 0.3,
+        share_penalty: SharePenalty = "auto",
+        max_instances: CountOrAuto = "auto",
+        max_rounds: Count = 20,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
-        self._store(locals())
+        self.estimator = estimator
+        self.rule = rule
+        self.n_superbags = n_superbags
+        self.fraction = fraction
+        self.beta = beta
+        self.scale = scale
+        self.temperature = temperature
+        self.min_share = min_share
+        self.positive_share = positive_share
+        self.share_penalty = share_penalty
+        self.max_instances = max_instances
+        self.max_rounds = max_rounds
+        self.inner_folds = inner_folds
+        self.pos_label = pos_label
+        self.random_state = random_state
 
     def _learner(self, workspace: Workspace, target: Binary) -> "_WrappingLearner":
         return _WrappingLearner(workspace, target, self)
