@@ -28,5 +28,6 @@ def test_objective_along_a_path_equals_a_bounded_smooth_minimisation(seed):
         expected = minimize(split_objective, np.zeros(301), jac=True, bounds=bounds, tol=1e-14).fun
         slacks = np.maximum(1 - signs * solver.fit(weights), 0)
         assert abs(solver.coefficients).sum() + weights @ slacks**2 == pytest.approx(expected, 1e-5)
+        assert solver.converged
         assert 2 not in solver.support
     assert 0 < len(solver.support) <= 26

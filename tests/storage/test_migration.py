@@ -1,10 +1,12 @@
-"""A model of format 1 reads new tables as the version that saved it did."""
+"""A model of format 1 has its fitted attributes, and reads new tables as it did when saved."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import bagwise as bw
 from tests.readers.samples import molecules, trained
+from tests.storage.released_models import outputs
 from tests.storage.tables import FOLDER, TABLES
 
 
@@ -26,3 +28,35 @@ def test_a_schema_is_saved_whole(tmp_path):
     bw.save_model(model, tmp_path / "model")
     assert bw.load_model(tmp_path / "model").schema_ == model.schema_
     assert (model.schema_.cutoff, model.schema_.names("site")) == (6, ["batch"])
+
+
+def released(name):
+    return bw.load_model(FOLDER.parent / f"{name}-1.bagwise")
+
+
+def test_solutions_keep_their_attributes():
+    qpmil, mixed = released("qpmil"), released("mihlsvm").solution_
+    assert (qpmil.solution_.status, qpmil.solution_.margin, qpmil.C_) == ("optimal", "hard", 1000)
+    assert qpmil.threshold_ == qpmil.solution_.threshold == pytest.approx(0.3666987)
+    assert qpmil.coef_[0] == qpmil.solution_.weights[0] == pytest.approx(-1.6345277)
+    assert (mixed.status, mixed.gap, mixed.bias) == ("nodelimit", 1, pytest.approx(-2.1642939))
+
+
+def test_superbag_models_keep_their_attributes():
+    model = released("aw-svm")
+    assert (model.n_rounds_, model.stop_reason_, model.n_instances_used_) == (2, "settled", 74)
+    assert model.instance_labels_[1].tolist() == [0, 1, 0, 0, 0, 0]
+    assert (model.settings_["loss"], model.approximation_rank_) == ("hinge", None)
+
+
+def test_an_ensemble_keeps_its_members():
+    model = released("auto")
+    assert model.members_.loc["AWSVM", "auc"] == 1
+    assert (model.n_bags_used_, model.pos_label_) == (14, "active")
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.parent.glob("*-1.bagwise")), ids=lambda p: p.stem)
+def test_it_can_be_saved_in_the_current_format(path, tmp_path):
+    bw.save_model(model := bw.load_model(path), tmp_path / "model")
+    bags = np.random.default_rng(0).normal(size=(4, 2, 3))
+    np.testing.assert_equal(outputs(bw.load_model(tmp_path / "model"), bags), outputs(model, bags))

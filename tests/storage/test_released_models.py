@@ -20,5 +20,7 @@ def test_opens_and_scores_as_when_it_was_saved(path):
 
 
 def test_a_file_pins_every_tag_and_every_estimator():
-    tags = {tag for tag, part in declared_parts().items() if "bagwise." in part.cls.__module__}
+    tags = {
+        tag for tag, part in declared_parts().items() if part.cls.__module__.startswith("bagwise.")
+    }
     assert (tags | PUBLIC_CLASSES.keys()) - names_in(*FILES) == set()

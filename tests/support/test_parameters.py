@@ -1,4 +1,6 @@
+from inspect import signature
 from types import SimpleNamespace
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 
 import bagwise as bw
 from bagwise import BagwiseError
+from bagwise.registry import ESTIMATORS, TRANSFORMERS
 from bagwise.support.parameters import (
     AUTO,
     POSITIVE,
@@ -69,3 +72,22 @@ def test_any_kind_of_list_or_number_fits_and_saves_as_a_plain_one(
     model, expected = bw.load_model(tmp_path / "model"), method(**{name: plain}).fit(bags, y)
     np.testing.assert_array_equal(getattr(model, name), plain)
     np.testing.assert_array_equal(model.decision_function(bags), expected.decision_function(bags))
+
+
+def test_rules_in_a_constructors_types_are_checked_and_inherited():
+    class Own(bw.MILES):
+        def __init__(self, C="auto", max_instances: Annotated[int, whole(0)] = 0):
+            super().__init__(C=C, max_instances=max_instances)
+
+    check_parameters(Own(), {})
+    with pytest.raises(bw.BagwiseError, match="Own's C must be a positive number"):
+        check_parameters(Own(C=-1), {})
+
+
+@pytest.mark.parametrize("name", [*ESTIMATORS, *TRANSFORMERS])
+def test_every_parameter_has_a_rule(name):
+    cls = getattr(bw, name)
+    for parameter in signature(cls).parameters.keys() - {"pos_label", "order", "transformer"}:
+        needed = {"transformer": None} if name == "OnInstances" else {}
+        with pytest.raises(bw.BagwiseError, match=f"{name}'s {parameter} must be"):
+            cls(**needed, **{parameter: object()}).fit([[[0]], [[1]]], [0, 1])
