@@ -1,15 +1,19 @@
 """scikit-learn's own checks, which skip nearly everything unless the input is one matrix."""
 
+import os
 import warnings
-from unittest import SkipTest
+from unittest import SkipTest, mock
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import estimator_checks_generator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 import bagwise as bw
 from bagwise.registry import METHODS, make_method
+
+# Where array-api-compat is installed, scikit-learn 1.6 cannot import its checks without this.
+with mock.patch.dict(os.environ, SCIPY_ARRAY_API="1"):
+    from sklearn.utils.estimator_checks import estimator_checks_generator
 
 # Each method takes those of these that it has. They spare the inner search.
 QUICK = {

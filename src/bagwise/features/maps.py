@@ -101,7 +101,7 @@ class Squares(RowMap):
 @stored("pooled map")
 @dataclass(frozen=True)
 class View:
-    """One row a bag: a map of its instances, pooled."""
+    """A map of instances and the pooling that turns its results into one row a bag."""
 
     rows: RowMap
     pooling: Pooling

@@ -14,6 +14,7 @@ from bagwise.support.compiled import compiled_leaf
 
 _NEWCOMERS = 60  # features that may join the working set in one pass
 _MAX_PASSES, _MAX_NEWTON_STEPS, _MAX_EPOCHS = 100, 8, 500
+_NEAR_ENOUGH = 4  # tolerances: among correlated features, descent can stall just beyond one
 _RIDGE = 1e-6  # of the Gram matrix's diagonal: keeps a step finite among duplicate features
 
 
@@ -27,7 +28,7 @@ def balanced_loss_weights(positive: Array, training: Array) -> Array:
 class SparseSVM:
     """Each `fit` starts from the last, so rising weights are the quickest order.
 
-    After a `fit`, `converged` tells whether the optimality conditions hold within the tolerance.
+    After a `fit`, `converged` tells whether it came near enough to the optimality conditions.
     """
 
     def __init__(
@@ -49,8 +50,8 @@ class SparseSVM:
             scores = self._descend(weights)
             pulls = 2 * weights * self._signs * np.maximum(1 - self._signs * scores, 0)
             slopes = self._allowed * np.abs(pulls.astype(self._features.dtype) @ self._features)
-            self.converged = bool(slopes.max() <= 1 + self._tolerance)
-            if self.converged:
+            self.converged = bool(slopes.max() <= 1 + _NEAR_ENOUGH * self._tolerance)
+            if slopes.max() <= 1 + self._tolerance:
                 break
             slopes[self.support] = 0
             worst = np.argpartition(-slopes, min(_NEWCOMERS, len(slopes) - 1))[:_NEWCOMERS]

@@ -90,9 +90,8 @@ class _Candidate(NamedTuple):
 
 class _Learner(EmbeddingSVMLearner):
     def __init__(self, workspace: Workspace, target: Binary, estimator: MInD) -> None:
-        super().__init__(
-            workspace, target, grid(_Candidate, estimator, _GRID), estimator.inner_folds
-        )
+        candidates = grid(_Candidate, estimator, _GRID)
+        super().__init__(workspace, target, candidates, estimator.inner_folds)
         self._max_instances = estimator.max_instances
 
     def embedding(self, candidate: _Candidate) -> Embedding:

@@ -87,13 +87,11 @@ class SimilarityLearner(Learner[Candidate]):
         rising = sorted(self.candidates, key=lambda candidate: (str(candidate[:2]), candidate.C))
         for _, candidates in groupby(rising, key=lambda candidate: candidate[:2]):
             path = list(candidates)
-            for candidate, (chosen, weights, bias, _) in zip(
-                path, self.select(path, fold.train), strict=True
-            ):
+            selections = self.select(path, fold.train)
+            for candidate, (chosen, weights, bias, _) in zip(path, selections, strict=True):
                 if len(chosen):
-                    scores[candidate] = (
-                        self.similarities(candidate)[np.ix_(fold.test, chosen)] @ weights + bias
-                    )
+                    vectors = self.similarities(candidate)[np.ix_(fold.test, chosen)]
+                    scores[candidate] = vectors @ weights + bias
         return scores
 
     def fit_best(self, ranking: Sequence[Candidate]) -> ConceptModel:

@@ -174,9 +174,8 @@ class QPMILLearner(Learner[_Candidate]):
     def _fit(self, candidate: _Candidate) -> QPMILModel:
         rows = StreamedRows(self.workspace.mapped(features := self._features(candidate.scale)))
         bag_means = self._bag_means(candidate.scale)
-        solution = Programme(rows, bag_means, self.positive, candidate.slack_penalty).solve(
-            candidate.C
-        )
+        programme = Programme(rows, bag_means, self.positive, candidate.slack_penalty)
+        solution = programme.solve(candidate.C)
         spread = float(np.ptp(bag_means @ solution.weights))
         scorer = Linear(features, solution.weights, 0.0)
         return QPMILModel(

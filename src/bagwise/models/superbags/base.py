@@ -153,11 +153,8 @@ class SuperbagLearner(Learner[Setting]):
     rank: int | None = None
 
     def __init__(self, workspace: Workspace, target: Binary, estimator: SuperbagEstimator) -> None:
-        self.estimator, self._all_bags, self._population = (
-            estimator,
-            workspace.bags,
-            target.positive,
-        )
+        self.estimator = estimator
+        self._all_bags, self._population = workspace.bags, target.positive
         self.max_instances = self._max_instances()
         candidates = grid(Setting, estimator, _GRID)
         super().__init__(workspace, target, candidates, estimator.inner_folds)

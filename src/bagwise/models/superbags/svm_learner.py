@@ -88,10 +88,8 @@ class SVMLearner(SuperbagLearner):
             return self._projection(candidate).scorer(solver.coefficients, solver.bias)
         scaler, gamma = fit_scaler(self.workspace, candidate.scale), self._gamma(candidate)
         supporting = np.flatnonzero(solver.coefficients)
-        vectors, weights = (
-            scaler(self.bags.take(solver.members[supporting])),
-            solver.coefficients[supporting],
-        )
+        vectors = scaler(self.bags.take(solver.members[supporting]))
+        weights = solver.coefficients[supporting]
         if gamma is None:
             return Linear(scaler, weights @ vectors, solver.bias)
         return Linear(Similarities(scaler, vectors, gamma), weights, solver.bias)
