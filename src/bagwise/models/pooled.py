@@ -20,6 +20,7 @@ from bagwise.models.learner import Learner, Model, fewer_bags_if_many
 from bagwise.models.other_tasks import BagOrdinal, BagRegressor, BagSurvival
 from bagwise.selection.folds import Fold
 from bagwise.solvers.pooled import Batch, PooledProblem
+from bagwise.solvers.quasi_newton import Minima
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
     AUTO,
@@ -276,7 +277,7 @@ class PooledLearner(Learner[Candidate]):
 
     def _solve(
         self, runs: Sequence[tuple[Array, Candidate]], start: Array | None
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Minima, Array]:
         """Solutions, and all bags' scores, for training sets and candidates of one kernel."""
         projection, variances = self._components(runs[0][1])
         features = subsampled_rows(self.workspace, self._estimator.max_instances, projection)
@@ -288,15 +289,15 @@ class PooledLearner(Learner[Candidate]):
         sharpness, penalty = np.transpose([(each.sharpness, each.penalty) for _, each in runs])
         batch = Batch(sharpness, penalty * sharpness**2, bag_weights)
         solutions = problem.solve(batch, start)
-        return solutions, problem.scores(solutions, batch)
+        return solutions, problem.scores(solutions.points, batch)
 
     def prepare(self) -> None:
         """Solve all folds of all candidates with one kernel together."""
         for kernel in dict.fromkeys(candidate[:2] for candidate in self.candidates if self.folds):
             alike = [candidate for candidate in self.candidates if candidate[:2] == kernel]
             runs = list(product(self.folds, alike))
-            solutions, scores = self._solve([(fold.train, each) for fold, each in runs], None)
-            for (fold, candidate), solution, own in zip(runs, solutions, scores, strict=True):
+            minima, scores = self._solve([(fold.train, each) for fold, each in runs], None)
+            for (fold, candidate), solution, own in zip(runs, minima.points, scores, strict=True):
                 self._fold_scores[fold.test[0], candidate] = own[fold.test]
                 self._fold_solutions[candidate].append(solution)
 
@@ -320,7 +321,8 @@ class PooledLearner(Learner[Candidate]):
         slope, shift = self._calibration(candidate)
         known = self._fold_solutions[candidate]
         start = np.mean(known, axis=0, keepdims=True) if known else None
-        [solution], [scores] = self._solve([(np.arange(len(self.target)), candidate)], start)
+        minima, [scores] = self._solve([(np.arange(len(self.target)), candidate)], start)
+        [solution] = minima.final_points()
         shift += slope * (self.target.aligned(scores) - scores)[0]  # as each fold's model was
         projection = self._components(candidate).projection
         scorer = projection.scorer(slope * solution[:-1], slope * solution[-1] + shift)
