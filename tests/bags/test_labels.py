@@ -4,7 +4,8 @@ import pytest
 from sklearn.exceptions import DataConversionWarning
 
 from bagwise import BagData, Bags, BagwiseError
-from bagwise.bags.labels import encode_labels, evident_positive, find_class
+from bagwise.bags.labels import evident_positive, find_class
+from bagwise.tasks.classification import KINDS, Classification
 
 BAGS = Bags(np.zeros((11, 2)), [3, 1, 5, 2], ids=list("abcd"))
 
@@ -18,20 +19,20 @@ BAGS = Bags(np.zeros((11, 2)), [3, 1, 5, 2], ids=list("abcd"))
     ],
 )
 def test_one_label_a_bag(y, kind, classes):
-    labels = encode_labels(y, BAGS)
-    assert (labels.kind, labels.classes.tolist()) == (kind, classes)
-    assert labels.classes[labels.members.argmax(axis=1)].tolist() == list(y)
+    task, truth = Classification.of(y, BAGS)
+    assert (type(task), task.classes.tolist()) == (KINDS[kind], classes)
+    assert task.as_y(truth).tolist() == list(y)
 
 
 def test_several_labels_keep_their_names():
-    labels = encode_labels(pd.DataFrame({"wren": [1, 0, 0, 1], "owl": [1, 1, 0, 0]}), BAGS)
-    assert (labels.kind, labels.classes.tolist()) == ("multilabel", ["wren", "owl"])
-    assert labels.members.sum(axis=1).tolist() == [2, 1, 0, 1]
+    task, truth = Classification.of(pd.DataFrame({"wren": [1, 0, 0, 1], "owl": [1, 1, 0, 0]}), BAGS)
+    assert (type(task), task.classes.tolist()) == (KINDS["multilabel"], ["wren", "owl"])
+    assert truth.sum(axis=1).tolist() == [2, 1, 0, 1]
 
 
 def test_a_column_of_labels_is_taken_with_a_warning():
     with pytest.warns(DataConversionWarning):
-        assert encode_labels([[0], [1], [0], [1]], BAGS).kind == "binary"
+        assert type(Classification.of([[0], [1], [0], [1]], BAGS)[0]) is KINDS["binary"]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_a_column_of_labels_is_taken_with_a_warning():
 )
 def test_unusable_labels_are_refused(y, message):
     with pytest.raises(BagwiseError, match=message):
-        encode_labels(y, BAGS)
+        Classification.of(y, BAGS)
 
 
 RNG = np.random.default_rng(0)
@@ -58,7 +59,7 @@ AGES = RNG.normal(55, 12, 300).round()
 
 
 def encoded(y):
-    return encode_labels(y, Bags(np.zeros((len(y), 1)), [1] * len(y)))
+    return Classification.of(y, Bags(np.zeros((len(y), 1)), [1] * len(y)))[0]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bagwise.bags.container import Bags
 from bagwise.bags.labels import are_measurements, find_class
+from bagwise.bags.ordering import in_order
 from bagwise.bags.schema import FEATURE_ROLES, UNUSED_ROLES, Schema
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
@@ -27,6 +28,7 @@ class Reading:
     missing_labels: dict[str, int] = field(default_factory=dict)  # bags, by the word for a label
     unused: dict[str, str] = field(default_factory=dict)  # files and arrays, with the reason
     n_missing_values: int = 0
+    events: str = ""  # what was taken to mean that the event was seen
 
     @property
     def columns(self) -> dict[str, str]:
@@ -52,7 +54,8 @@ class BagData:
     ----------
     bags : Bags
     y : array or None
-        One label a bag, or a 0/1 matrix with one column for each of `label_names`.
+        One label a bag, or a 0/1 matrix with one column for each of `label_names`. For survival,
+        a record array of (event, time).
     instance_y : list of arrays or None
         One array a bag, coded like `y`, with NaN where an instance has no label.
     unlabelled : Bags or None
@@ -80,18 +83,26 @@ class BagData:
 
     @property
     def named_y(self) -> Any:
-        """`y` for training: a data frame if it has several labels, so that their names are kept."""
+        """`y` for training, as a pandas object if it has several labels or ordered classes.
+
+        That keeps their names, or their order.
+        """
         if self.y is None:
             raise BagwiseError(
                 "The data has no labels; name their column with --label "
                 "or their table with --labels."
             )
+        if self.schema.order:
+            classes = in_order(pd.unique(self.y[~pd.isna(self.y)]).tolist(), self.schema.order)
+            return pd.Series(pd.Categorical(self.y, classes, ordered=True))
         return (
             self.y if self.label_names is None else pd.DataFrame(self.y, columns=self.label_names)
         )
 
     def one_against_rest(self, positive: Any) -> "BagData":
         """The 0/1 problem of one class, or of one of several labels."""
+        if self.schema.task not in (None, "classification"):
+            raise BagwiseError(f"--positive names a class, but the task is {self.schema.task}.")
         y = np.asarray(self.named_y)
         classes = np.unique(y[~pd.isna(y)]) if y.ndim == 1 else np.array(self.label_names)
         try:
@@ -117,10 +128,13 @@ class BagData:
 
     def label_counts(self) -> dict[str, int] | None:
         """The number of bags in each class, or None without classes."""
-        if self.y is None:
+        if self.y is None or self.y.dtype.names or self.schema.task == "regression":
             return None
         if self.label_names is not None:
             return dict(zip(self.label_names, (self.y == 1).sum(axis=0).tolist(), strict=True))
+        if self.schema.order:
+            counted = self.named_y.value_counts(sort=False)
+            return {str(label): int(n) for label, n in counted.items()}
         known = self.y[~pd.isna(self.y)]
         if are_measurements(known):
             return None
@@ -130,6 +144,8 @@ class BagData:
     def describe(self) -> dict[str, Any]:
         """Sizes, class balance and how the source was read, as plain values."""
         bags, counts, y = self.bags, self.label_counts(), self.y
+        events = y["event"] if y is not None and y.dtype.names else None
+        numbers = y if y is None or events is None else y["time"]
         is_measured = counts is None and y is not None
         return {
             "n_bags": len(bags),
@@ -137,7 +153,9 @@ class BagData:
             "n_features": bags.n_features,
             "n_groups": None if bags.groups is None else len(pd.unique(bags.groups)),
             "label_counts": counts,
-            "label_range": pd.Series(y).agg(["min", "max"]).tolist() if is_measured else None,
+            "label_range": pd.Series(numbers).agg(["min", "max"]).tolist() if is_measured else None,
+            "n_events": None if events is None else int(events.sum()),
+            "covariates": dict(self._covariates()),
             "n_unlabelled_bags": len(self.unlabelled or ()),
             "bag_sizes": {
                 "min": int(bags.sizes.min()),
@@ -154,7 +172,9 @@ class BagData:
         }
 
     def __repr__(self) -> str:
-        lines = [*self._sizes(), *self._labels(), *self.schema.lines(), *self.omissions()]
+        lines = [*self._sizes(), *self._labels()]
+        lines += [("covariate", f"{name!r}: {text}") for name, text in self._covariates()]
+        lines += [*self.schema.lines(), *self.omissions()]
         width = max(len(heading) for heading, _ in lines)
         return "\n".join(f"{heading:{width}}  {text}" for heading, text in lines)
 
@@ -172,12 +192,25 @@ class BagData:
     def _labels(self) -> Iterator[tuple[str, str]]:
         if self.y is None:
             yield "labels", "none found; see --label and --labels"
+        elif self.y.dtype.names:
+            n_events, times = self.y["event"].sum(), self.y["time"]
+            yield "events", f"{n_events:,}, and {(~np.isnan(times)).sum() - n_events:,} censored"
+            yield "times", f"from {np.nanmin(times):g} to {np.nanmax(times):g}"
         elif (counts := self.label_counts()) is None:
             low, high = np.nanmin(self.y), np.nanmax(self.y)
-            yield "labels", f"numbers from {low:g} to {high:g}; --cutoff makes two classes"
+            advice = "--task regression predicts them, and " * (self.schema.task is None)
+            yield "labels", f"numbers from {low:g} to {high:g}; {advice}--cutoff makes two classes"
         else:
             for label, n in counts.items():
                 yield "label", f"{label!r}: {n:,} bag{'s' * (n != 1)} ({n / len(self.bags):.0%})"
+
+    def _covariates(self) -> Iterator[tuple[str, str]]:
+        for name, values in pd.DataFrame(self.bags.covariates).items():
+            if pd.api.types.is_numeric_dtype(values):
+                text = f"numbers from {values.min():g} to {values.max():g}"
+            else:
+                text = quoted(sorted(map(str, values.dropna().unique())), 8)
+            yield name, text + f"; {values.isna().sum():,} missing" * bool(values.isna().any())
 
     def omissions(self) -> Iterator[tuple[str, str]]:
         """Headings and texts for all that was given and is not among the bags as it was."""
@@ -193,6 +226,8 @@ class BagData:
                 yield f"{heading} ({len(ids):,})", quoted(ids, 20)
         if words := ", ".join(f"{word!r} ({n:,})" for word, n in reading.missing_labels.items()):
             yield "taken as no label", f"{words}; --not-missing makes a class of such a word"
+        if reading.events:
+            yield "taken as an event", reading.events
         for reason in dict.fromkeys(reading.unused.values()):
             names = [name for name, why in reading.unused.items() if why == reason]
             yield "not read", f"{quoted(names, 8)} ({reason})"

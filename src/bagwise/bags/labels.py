@@ -1,17 +1,13 @@
-"""Bag labels of any kind, as a table of which bag is in which class."""
+"""What labels tell by themselves: whether they are classes, and which is the positive one."""
 
 import re
-import warnings
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.exceptions import DataConversionWarning
 
-from bagwise.bags.container import Bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import spelling_keys
 
 # Codes that mean absence only beside their partner: the negative one, then the positive one.
 _CODES = [("0", "1"), ("-1", "1"), ("n", "y"), ("f", "t"), ("nr", "r")]
@@ -26,52 +22,9 @@ _FEW_CLASSES, _MANY_CLASSES = 10, 20
 _WELL_FILLED = 5  # bags in a class
 
 
-@dataclass(frozen=True)
-class Labels:
-    kind: Literal["binary", "multiclass", "multilabel"]
-    classes: Array  # sorted; for multi-label data, the labels' names or positions
-    members: Array  # boolean, (n_bags, n_classes)
-
-
-def encode_labels(y: Any, bags: Bags) -> Labels:
-    """Check `y` against the bags: two values, many classes, or a 0/1 matrix."""
-    if y is None:
-        raise BagwiseError("Training requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
-    if values.ndim not in (1, 2) or len(values) != len(bags):
-        raise BagwiseError(
-            f"There are {len(bags):,} bags, but y has shape {values.shape}: "
-            "give one label a bag, not one an instance."
-        )
-    if (blank := np.nonzero(pd.isna(np.asarray(y, object)))[0]).size:
-        raise BagwiseError(f"Bag {bags.name(blank[0])} has no label (y contains NaN).")
-    if values.ndim == 2 and values.shape[1] > 1:
-        if not np.isin(values, (0, 1)).all():
-            raise BagwiseError("A matrix of labels must hold only 0 and 1, one column a label.")
-        names = np.asarray(getattr(y, "columns", range(values.shape[1])))
-        return Labels("multilabel", names, values == 1)
-    if values.ndim == 2:
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3
-        )
-    try:
-        classes, codes = np.unique(values.ravel(), return_inverse=True)
-    except TypeError as error:
-        raise BagwiseError("The labels mix text and numbers; make them all one kind.") from error
-    if len(classes) == 1:
-        raise BagwiseError(
-            f"All bags have the label {quoted(classes)}, which is one class; "
-            "two classes are needed."
-        )
-    if are_measurements(values):
-        raise BagwiseError(
-            f"The labels look continuous ({len(classes):,} values from {classes[0]} to "
-            f"{classes[-1]}), so say what is meant: for two classes, a cutoff such as "
-            f"--cutoff {np.median(values):g}; if each value is a class, --task classification "
-            "or labels given as text."
-        )
-    members = codes[:, None] == np.arange(len(classes))
-    return Labels("binary" if len(classes) == 2 else "multiclass", classes, members)
+def are_continuous(labels: Array) -> bool:
+    """Whether labels can only be measurements, as whole numbers such as ages need not be."""
+    return are_measurements(labels) and bool((labels[np.isfinite(labels)] % 1).any())
 
 
 def are_measurements(labels: Array) -> bool:
@@ -139,6 +92,17 @@ def _negates(label: str, other: str) -> bool:
         return not re.search(r"\bnon", other)
     rests = (re.sub(rf"\b{prefix}", "", label, count=1) for prefix in _NEGATING_PREFIXES)
     return any(rest != label and rest.split() == other.split() for rest in rests)
+
+
+def positions_in(classes: Array, labels: Array) -> Array:
+    """Each label's position among the classes, or −1, however it is typed or spelled."""
+    values = labels.reshape(-1, 1)
+    # A column of one file can be read as numbers and the same column of another as text.
+    same = (values.astype(object) == classes) | (values.astype(str) == classes.astype(str))
+    keys = np.array(spelling_keys(map(str, [*classes, *labels.ravel()])))
+    respelled = keys[len(classes) :, None] == keys[: len(classes)]
+    same = np.where(same.any(axis=1, keepdims=True), same, respelled)
+    return np.where(same.any(axis=1), same.argmax(axis=1), -1)
 
 
 def find_class(classes: Array, label: Any) -> int:

@@ -13,6 +13,9 @@ Role: TypeAlias = Literal[
     "part",
     "key",
     "label",
+    "time",
+    "event",
+    "covariate",
     "group",
     "site",
     "fold",
@@ -29,6 +32,7 @@ Role: TypeAlias = Literal[
 TableName: TypeAlias = Literal["data", "labels", "groups", "names"]
 
 FEATURE_ROLES: tuple[Role, ...] = ("feature", "category")
+OUTCOME_ROLES: tuple[Role, ...] = ("label", "time", "event")
 UNUSED_ROLES: tuple[Role, ...] = ("id", "unused")
 _ORDER: tuple[Role, ...] = Role.__args__  # type: ignore[attr-defined]
 _PLACES = {"labels": " in the label table", "groups": " in the table of groups"}
@@ -53,7 +57,11 @@ class Schema:
     has_header : bool
         Without a header, the columns of the data are named by position from 1.
     task : str or None
-        What the user said the labels are.
+        What the labels are, as the user said or as they show; None for classes or if in doubt.
+    order : tuple of str
+        Ordered classes, lowest first.
+    event_values : tuple of str
+        The values that mean an event, if the user named them.
     cutoff : float or None
     positive : str or None
         The class that was set against the rest, so that labels are 1 and 0.
@@ -77,6 +85,8 @@ class Schema:
     matrix: str | None = None
     encoder: str | None = None
     patch_size: str | None = None
+    order: tuple[str, ...] = ()
+    event_values: tuple[str, ...] = ()
 
     @property
     def origin(self) -> str | None:
@@ -102,6 +112,8 @@ class Schema:
         for name in ("task", "cutoff", "positive", "matrix", "encoder", "patch_size"):
             if (value := getattr(self, name)) is not None:
                 yield name.replace("_", " "), str(value)
+        if self.order:
+            yield "order", " < ".join(self.order)
 
     def __repr__(self) -> str:
         return "\n".join(f"{heading}: {text}" for heading, text in self.lines()) or "no columns"

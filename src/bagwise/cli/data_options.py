@@ -37,6 +37,11 @@ def _word(text: str) -> Any:
 class DataOptions:
     bag: Annotated[str | None, _column("The column of bag ids; it may join files.")] = None
     label: Annotated[list[str] | None, _column("The column of labels; repeat for several.")] = None
+    time: Annotated[str | None, _column("For survival, the column of times.")] = None
+    event: Annotated[str | None, _column("That of events; status=2 says which value is one.")] = (
+        None
+    )
+    covariates: Annotated[list[str] | None, _column("Use these of whole bags too: age,sex.")] = None
     group: Annotated[str | None, _column("The column of groups, such as patients; or none.")] = None
     site: Annotated[str | None, _column("The column of hospitals or batches; or none.")] = None
     labels: Annotated[
@@ -55,7 +60,10 @@ class DataOptions:
     layer: Annotated[str | None, _name("The layer of an AnnData, or .raw, in place of X.")] = None
     obsm: Annotated[str | None, _name("The matrix in obsm to use in place of X.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, . or ,")] = None
-    task: Annotated[str | None, _name("classification: each distinct label is a class.")] = None
+    task: Annotated[str | None, _name("classification, ordinal, regression or survival.")] = None
+    order: Annotated[str | None, Option(metavar="A,B,C", help="Ordered classes, lowest first.")] = (
+        None
+    )
     cutoff: Annotated[float | None, Option(help="Label a bag 1 from this value up, else 0.")] = None
     missing: Annotated[list[str] | None, _word("This too means no value; repeatable.")] = None
     not_missing: Annotated[list[str] | None, _word("This is a value, like any other.")] = None
@@ -95,7 +103,8 @@ class DataOptions:
     def with_positive(self, data: "BagData") -> tuple["BagData", str | None]:
         """The data, and the positive class if the estimators still need to be told of it."""
         counts = data.label_counts() or {}
-        if self.positive is None or (data.label_names is None and len(counts) <= 2):
+        is_of_two = data.label_names is None and len(counts) <= 2
+        if self.positive is None or (is_of_two and task_name(data) == "classification"):
             return data, self.positive
         data = data.one_against_rest(self.positive)
         others = [label for label in counts if label.casefold() != self.positive.casefold()]
@@ -126,6 +135,10 @@ class DataOptions:
         data = self.read(source, for_model=model)
         tell_how_read(data, everything=False)
         return data
+
+
+def task_name(data: "BagData") -> str:
+    return data.schema.task or "classification"
 
 
 def tell_how_read(data: "BagData", everything: bool = True, title: str = "") -> None:

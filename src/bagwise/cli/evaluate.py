@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, tell_how_read, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, task_name, tell_how_read, with_data_options
 from bagwise.cli.method_options import Jobs, Scheduler, Seed, Settings, build_methods, core_limit
 from bagwise.cli.printing import check_outputs, print_columns, write_csv
 from bagwise.registry import DEFAULT_METHOD
@@ -86,11 +86,14 @@ def evaluate(
             raise BagwiseError("--test names the training data, so its figures would mean nothing.")
         held_out = read_test_set(test, test_tables, data, source, reader)
         tell_how_read(held_out, everything=False, title="test")
-    estimators = build_methods(methods or [DEFAULT_METHOD], settings or [], seed, positive)
+    estimators = build_methods(
+        methods or [DEFAULT_METHOD], settings or [], seed, positive, task_name(data)
+    )
     with core_limit(jobs, scheduler):
         result = bagwise.evaluate(
             estimators,
             data,
+            task=task_name(data),
             folds=_folds(folds, fold_column, data),
             repeats=repeats,
             test=held_out,
@@ -111,7 +114,9 @@ def evaluate(
         if report:
             bagwise.write_report(result, report, title=Path(source).resolve().name)
     if result.errors:
-        raise BagwiseError(f"{len(result.errors)} of the {len(estimators)} methods failed.")
+        raise BagwiseError(
+            f"{len(result.errors)} of the {len(result.errors) + len(result.trials)} methods failed."
+        )
 
 
 def _is_number(choice: str) -> bool:

@@ -28,17 +28,19 @@ def explain(
     jobs: Jobs = None,
 ) -> None:
     """Write a page on which instances decide each bag."""
-    from bagwise.models.applying import final_estimator
+    from bagwise.models.applying import task_of
+    from bagwise.tasks import Classification
 
     if show and top is not None:
         raise BagwiseError("--top counts the bags to show, and --show names them; give only one.")
     check_outputs([output], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs):
-        if len(getattr(final_estimator(model), "classes_", ())) == 2:
+        task = task_of(model)
+        if not isinstance(task, Classification) or len(task.classes) == 2:
             reader.check_positive(model)
         data = reader.read_for_model(source, model, "instance label", "group", "site")
-        if data.y is not None and data.label_counts() is None:
+        if isinstance(task, Classification) and data.y is not None and data.label_counts() is None:
             raise BagwiseError("The labels are measurements; make classes of them with --cutoff.")
         labels = None if data.y is None else data.named_y
         explanation = bagwise.explain(

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 from typer import Option
 
 import bagwise
-from bagwise.cli.data_options import Data, DataOptions, tell_how_read, with_data_options
+from bagwise.cli.data_options import Data, DataOptions, task_name, tell_how_read, with_data_options
 from bagwise.cli.method_options import Jobs, Seed, Settings, build_methods, core_limit
 from bagwise.cli.printing import check_outputs, print_columns, tell
 from bagwise.registry import DEFAULT_METHOD
 from bagwise.support.errors import quoted
+
+_MERITS = {"auc": "AUC", "correlation": "correlation", "c_index": "C-index"}
 
 
 @with_data_options
@@ -41,7 +43,8 @@ def fit(
         if (repeated := copies(data.bags)).any():
             ids = quoted(data.bags.ids[repeated])
             tell(f"Copies of other bags, which share their inner folds: {repeated.sum():,}: {ids}.")
-        [(name, estimator)] = build_methods([method], settings or [], seed, positive).items()
+        methods = build_methods([method], settings or [], seed, positive, task_name(data))
+        [(name, estimator)] = methods.items()
         check_savable(estimator)
         model = bagwise.train(estimator, data)
     bagwise.save_model(model, output)
@@ -61,11 +64,13 @@ def _describe(estimator: Any, n_instances: int) -> None:
             f"The instance model trained on a fair sample of {n_used:,} of the {n_instances:,} "
             "instances (--set max_instances=N); prediction uses all."
         )
-    if label is not None and hasattr(estimator, "members_"):
-        used = estimator.members_.query("weight > 0").itertuples()
+    members = getattr(estimator, "members_", [])
+    if not isinstance(members, list):  # many classes have a table each
+        [merit] = members.columns.intersection(list(_MERITS))
+        used = members.query("weight > 0")[["weight", merit]].itertuples()
         print_columns(
             [
-                ("member", "weight", "inner AUC"),
-                *((row.Index, f"{row.weight:.2f}", f"{row.auc:.3f}") for row in used),
+                ("member", "weight", f"inner {_MERITS[merit]}"),
+                *((name, f"{weight:.2f}", f"{value:.3f}") for name, weight, value in used),
             ]
         )

@@ -8,7 +8,12 @@ from bagwise.registry import DEFAULT_METHOD, METHODS
 def methods() -> None:
     """List the methods that -m takes."""
     print_columns(
-        (name, method.class_name, method.summary + " (the default)" * (name == DEFAULT_METHOD))
+        (
+            name,
+            method.class_name,
+            "every task" if method.family else "classification",
+            method.summary + " (the default)" * (name == DEFAULT_METHOD),
+        )
         for name, method in METHODS.items()
     )
 

@@ -32,7 +32,11 @@ Jobs = Annotated[int | None, Option(help="The number of cores to use; all by def
 
 
 def build_methods(
-    choices: Sequence[str], settings: Sequence[str], seed: int, positive: str | None
+    choices: Sequence[str],
+    settings: Sequence[str],
+    seed: int,
+    positive: str | None,
+    task: str = "classification",
 ) -> dict[str, Any]:
     """Estimators by name, from choices such as `qpmil`, `paper=qpmil` or `module:Class`."""
     methods = {}
@@ -44,7 +48,7 @@ def build_methods(
             raise BagwiseError(
                 f"{name or method} is chosen twice; name the variants, as in -m other={method}."
             )
-        methods[name or method] = make_method(method)
+        methods[name or method] = make_method(method, task)
         if not hasattr(methods[name or method], "fit"):
             raise BagwiseError(f"{method} is not an estimator: it has no method fit.")
     for estimator in methods.values():

@@ -9,6 +9,7 @@ import bagwise
 from bagwise.cli.data_options import Data, DataOptions, with_data_options
 from bagwise.cli.method_options import CsvOutput, Jobs, ModelFile, Scheduler, core_limit
 from bagwise.cli.printing import check_outputs, tell, write_csv
+from bagwise.support.errors import BagwiseError
 
 if TYPE_CHECKING:
     from bagwise.bags import BagData
@@ -23,27 +24,48 @@ def predict(
     instances: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Also write a score for each instance.")
     ] = None,
+    times: Annotated[
+        str | None, Option(metavar="T1,T2", help="For survival, give its chance at these times.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Label new bags with a saved model."""
+    """Predict for new bags with a saved model."""
     check_outputs([output, instances], [model_file, source, *reader.tables])
     model = bagwise.load_model(model_file)
     with core_limit(jobs, scheduler):
         reader.check_positive(model)
         data = reader.read_for_model(source, model, "instance label")
-        by_bag = bagwise.predict_bags(model, data.bags).assign(**_known_columns(data, reader))
+        by_bag = bagwise.predict_bags(model, data.bags, _times(times))
+        by_bag = by_bag.assign(**_known_columns(data, reader))
         if instances:  # first, since a reader of standard output may hang up
             write_csv(bagwise.predict_instances(model, data.bags), instances)
             tell("An instance's score is its own, not a weight, so it is comparable across bags.")
-    if "score" in by_bag:
-        tell(f"A higher score speaks for {_positive_class(model)}.")
+    if (meaning := _meaning(model)) is not None:
+        tell(meaning)
     write_csv(by_bag, output)
+
+
+def _times(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(time) for time in text.split(",")]
+    except ValueError:
+        raise BagwiseError(f"--times takes numbers, as in 12,36,60, not {text!r}.") from None
+
+
+def _meaning(model: Any) -> str | None:
+    from bagwise.models.applying import task_of
+    from bagwise.tasks import TwoClasses
+
+    if isinstance(task := task_of(model), TwoClasses):
+        return f"A higher score speaks for {_positive_class(model)}."
+    return task.legend
 
 
 def _positive_class(model: Any) -> str:
     from bagwise.bags.schema import schema_of
-    from bagwise.models.applying import final_estimator, positive_class
+    from bagwise.models.applying import final_estimator
+    from bagwise.tasks.classification import positive_class
 
     schema, label = schema_of(model), positive_class(final_estimator(model))
     if schema.cutoff is not None and schema.positive is None:
@@ -53,10 +75,18 @@ def _positive_class(model: Any) -> str:
 
 def _known_columns(data: "BagData", reader: DataOptions) -> dict[str, Any]:
     """What the options asked to be read goes beside the predictions."""
-    from bagwise.models.applying import named_columns
+    import pandas as pd
+
+    from bagwise.tasks.answers import named_columns
 
     columns: dict[str, Any] = {}
-    if data.y is not None:
+    if data.y is not None and data.y.dtype.names:
+        times = pd.Series(data.y["time"])
+        columns |= {
+            "time": times,
+            "event": pd.Series(data.y["event"], dtype="Int8").mask(times.isna()),
+        }
+    elif data.y is not None:
         columns |= named_columns("label", data.y, data.label_names or ())
     if data.groups is not None and (reader.group or reader.groups):
         columns["group"] = data.groups

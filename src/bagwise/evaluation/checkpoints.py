@@ -21,7 +21,9 @@ class Checkpoints:
         bags = problem.bags
         contents = list(bags.scan(lambda chunk: joblib.hash(chunk.rows)))
         layout = (bags.sizes, bags.groups, bags.feature_names, bags.categories, bags.extras)
-        self._problem = joblib.hash((contents, layout, problem.labels, problem.instance_members))
+        covariates = None if bags.covariates is None else repr(bags.covariates.to_dict("list"))
+        labels = (problem.task, problem.truth, problem.instance_members)
+        self._problem = joblib.hash((contents, layout, covariates, labels))
 
     def path(self, method: str, split: Split) -> Path:
         """`method` is a `fingerprint`."""

@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bagwise.bags import Bags, as_bags
-from bagwise.bags.labels import find_class
-from bagwise.models.applying import final_estimator, instance_table, positive_class, predict_bags
+from bagwise.models.applying import final_estimator, instance_table, predict_bags, task_of
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.support.ids import match_ids
+from bagwise.tasks import Classification, Task, TwoClasses
+from bagwise.tasks.classification import positive_class
 
 _UNKNOWN_MEANING = "An instance's score is whatever this method's `score_instances` gives."
 
@@ -30,14 +31,15 @@ class ExplainedBag:
 class Explanation:
     """`bags` has one row a bag, and `shown` maps some of their ids to their instances.
 
-    A row's `score` and `probability` are for its `class`. Scores cross zero where the prediction
-    flips.
+    In classification, a row's `score` and `probability` are for its `class`, and scores cross zero
+    where the prediction flips. Otherwise `score` is the predicted number, position or risk.
     """
 
     method: str
     meaning: str | None  # of an instance's score; None if the method has none
     bags: pd.DataFrame
     shown: dict[Any, ExplainedBag]
+    task: Task
 
 
 def explain(
@@ -55,17 +57,21 @@ def explain(
     model : a fitted estimator, pipeline or search
     X, y : bags, and optionally their true labels
     show : bag ids, or a number
-        A number picks the highest scores, the most doubtful bags and, with `y`, the worst mistakes.
+        A number picks the highest scores, the most doubtful bags (or without a threshold the
+        lowest scores) and, with `y`, the worst mistakes.
     pos_label : label, optional
         With more than two classes, the one to explain. By default, each bag's likeliest.
     """
-    bags, estimator = as_bags(X), final_estimator(model)
-    table = _bag_table(predict_bags(model, bags), estimator, pos_label)
-    if y is not None:
-        table["truth"] = _truth(y, table["class"].to_numpy(), estimator.classes_)
-    reasons = _most_informative(table, show) if isinstance(show, int) else _asked_for(bags, show)
+    bags, estimator, task = as_bags(X), final_estimator(model), task_of(model)
+    if y is not None and np.shape(y)[:1] != bags.shape:
+        raise BagwiseError(f"There are {len(bags):,} bags, but {len(np.atleast_1d(y)):,} labels.")
+    label = _explained_class(task, estimator, pos_label)
+    table = task.explained(predict_bags(model, bags), y, label)
+    reasons = (
+        _most_informative(task, table, show) if isinstance(show, int) else _asked_for(bags, show)
+    )
     if not hasattr(estimator, "score_instances"):
-        return Explanation(type(estimator).__name__, None, table, {})
+        return Explanation(type(estimator).__name__, None, table, {}, task)
     shown = {}
     if reasons:
         chosen = bags[list(reasons)]
@@ -75,59 +81,33 @@ def explain(
         for place, (position, reason) in enumerate(reasons.items()):
             rows = slice(*chosen.offsets[place : place + 2])
             images = chosen.extras["image"][rows] if "image" in chosen.extras else None
-            own = _of_class(instances.iloc[rows], table["class"].iloc[position])
+            own = _of_class(instances.iloc[rows], table.iloc[position].get("class"))
             shown[table["bag"].tolist()[position]] = ExplainedBag(position, reason, own, images)
     meaning = getattr(estimator, "instance_score_meaning", _UNKNOWN_MEANING)
-    return Explanation(type(estimator).__name__, meaning, table, shown)
+    return Explanation(type(estimator).__name__, meaning, table, shown, task)
 
 
-def _bag_table(predictions: pd.DataFrame, estimator: Any, pos_label: Any) -> pd.DataFrame:
-    classes = estimator.classes_
-    if "score" in predictions:
-        label = positive_class(estimator)
-        table = predictions.rename(columns=lambda name: name.partition("_")[0])
-        return table.assign(**{"class": label})
-
-    def by_class(name: str) -> Array:
-        return np.asarray(predictions[[f"{name}_{label}" for label in classes]])
-
-    chosen = by_class("score").argmax(axis=1)
-    if pos_label is not None:
-        chosen[:] = find_class(classes, pos_label)
-    table = predictions.filter(["bag", "prediction"])
-    for name in ("prediction", "score", "probability"):
-        if f"{name}_{classes[0]}" in predictions:
-            table[name] = by_class(name)[np.arange(len(table)), chosen]
-    return table.assign(**{"class": classes[chosen]})
+def _explained_class(task: Task, estimator: Any, pos_label: Any) -> Any:
+    if pos_label is not None and not isinstance(task, Classification):
+        raise BagwiseError(f"pos_label names a class, but this model is for {task.name}.")
+    return positive_class(estimator) if isinstance(task, TwoClasses) else pos_label
 
 
-def _truth(y: Any, explained: Array, classes: Array) -> Array:
-    """The true labels, written as the predictions are."""
-    labels = np.asarray(y[list(classes)] if hasattr(y, "columns") else y)
-    if len(labels) != len(explained):
-        raise BagwiseError(f"There are {len(explained):,} bags, but {len(labels):,} labels.")
-    known = {str(label).casefold() for label in classes}
-    given = {str(label).removesuffix(".0") for label in pd.Series(labels.ravel()).dropna()}
-    if labels.ndim == 1 and given and not any({g.casefold(), f"{g}.0"} & known for g in given):
-        raise BagwiseError(
-            f"The labels {quoted(sorted(given))} are not the model's classes, {quoted(classes)}."
-        )
-    labels = labels[explained[:, None] == classes] if labels.ndim == 2 else labels
-    if labels.dtype.kind == "f" and np.isnan(labels).any():  # 1 and not 1.0, beside a blank
-        return np.asarray(pd.Series(labels).convert_dtypes().to_numpy(object, na_value=None))
-    return labels
+def _most_informative(task: Task, table: pd.DataFrame, n_bags: int) -> dict[int, str]:
+    scores, share = table["score"].to_numpy(), n_bags // 4
 
+    def first(keys: Array, count: int) -> list[int]:
+        return list(np.argsort(keys, kind="stable")[:count].tolist())
 
-def _most_informative(table: pd.DataFrame, n_bags: int) -> dict[int, str]:
-    scores = table["score"].to_numpy()
-    by_doubt = np.argsort(np.abs(scores), kind="stable")
-    reasons = dict.fromkeys(by_doubt[: n_bags // 4].tolist(), "close to the threshold")
+    if task.threshold is None:
+        reasons = dict.fromkeys(first(scores, share), "among the lowest scores")
+    else:
+        doubtful = first(np.abs(scores - task.threshold), share)
+        reasons = dict.fromkeys(doubtful, "close to the threshold")
     if "truth" in table:
-        said, true = (table[name].astype(str).str.casefold() for name in ("prediction", "truth"))
-        is_wrong = (said != true) & table["truth"].notna()
-        wrong = by_doubt[is_wrong.to_numpy()[by_doubt]][::-1]
-        reasons |= dict.fromkeys(wrong[: n_bags // 4].tolist(), "a mistake")
-    for position in np.argsort(-scores, kind="stable")[:n_bags].tolist():
+        errors = task.mistakes(table)
+        reasons |= {bag: "a mistake" for bag in first(-errors, share) if errors[bag] > 0}
+    for position in first(-scores, n_bags):
         if len(reasons) < n_bags:
             reasons.setdefault(position, "among the highest scores")
     return dict(sorted(reasons.items(), key=lambda item: -scores[item[0]]))

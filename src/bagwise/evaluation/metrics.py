@@ -1,43 +1,9 @@
-"""The figures of one fold, and the difference between two methods over many."""
+"""The difference between two methods over many folds."""
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
-from bagwise.evaluation.trial import Trial
 from bagwise.support.arrays import Array
-from bagwise.targets.ranking import auc
-
-
-def class_figures(members: Array, trial: Trial) -> dict[str, Array]:
-    """Each class against the rest. A figure is NaN where the test bags leave it undefined."""
-    right = members == trial.predicted
-    with np.errstate(invalid="ignore"):
-        sensitivity = (right & members).sum(axis=0) / members.sum(axis=0)
-        specificity = (right & ~members).sum(axis=0) / (~members).sum(axis=0)
-    return {
-        "auc": np.array([auc(*pair) for pair in zip(members.T, trial.scores.T, strict=True)]),
-        "accuracy": right.mean(axis=0),
-        "balanced_accuracy": (sensitivity + specificity) / 2,
-        "sensitivity": sensitivity,
-        "specificity": specificity,
-    }
-
-
-def fold_figures(kind: str, members: Array, positive: int, trial: Trial) -> dict[str, float]:
-    """The positive class's figures, or the mean over the classes that have them."""
-    by_class = pd.DataFrame(class_figures(members, trial))
-    figures: dict[str, float] = (
-        by_class.iloc[positive] if kind == "binary" else by_class.mean()
-    ).to_dict()
-    if kind == "multiclass":
-        figures["accuracy"] = float((members & trial.predicted).any(axis=1).mean())
-        figures["balanced_accuracy"] = figures["sensitivity"]
-    return figures | {
-        "instance_auc": trial.instance_auc,
-        "fit_seconds": trial.fit_seconds,
-        "predict_seconds": trial.predict_seconds,
-    }
 
 
 def paired_difference(differences: Array, test_to_train: float) -> dict[str, float]:

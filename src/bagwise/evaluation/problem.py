@@ -1,31 +1,30 @@
 """The bags of an evaluation with their true labels, and those of a test set joined on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from bagwise.bags import BagData, Bags, as_bags
 from bagwise.bags.joining import concatenate
-from bagwise.bags.labels import Labels, encode_labels, evident_positive
+from bagwise.bags.labels import evident_positive
+from bagwise.readers.names import lookup_all
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
-from bagwise.support.spellings import spelling_keys
+from bagwise.tasks import Classification, ManyLabels, Task, TwoClasses
 
 
 @dataclass(frozen=True)
 class Problem:
     bags: Bags
-    labels: Labels
-    instance_members: Array | None  # instances by classes, like `labels.members`: 0, 1 or NaN
+    task: Task
+    truth: Array
+    instance_members: Array | None  # instances by classes, or in one column: 0, 1 or NaN
 
 
-def make_problem(bags: Bags, y: Any, instance_y: Sequence[ArrayLike] | None) -> Problem:
-    labels = encode_labels(y, bags)
-    return Problem(bags, labels, _instance_members(instance_y, bags, labels))
+def make_problem(data: BagData, task: Task, truth: Array) -> Problem:
+    return Problem(data.bags, task, truth, _instance_members(data, task, truth))
 
 
 def as_test_data(test: BagData | tuple[Any, Any]) -> BagData:
@@ -39,80 +38,56 @@ def as_test_data(test: BagData | tuple[Any, Any]) -> BagData:
 
 def with_test_bags(training: Problem, test: BagData) -> Problem:
     """The training bags, then the test bags in the same classes."""
-    bags, y, instance_y = test.bags, test.named_y, test.instance_y
+    bags, y, task = test.bags, test.named_y, training.task
     if np.shape(y)[:1] != bags.shape:
         raise BagwiseError(
             f"There are {len(bags):,} test bags, but their labels have shape {np.shape(y)}."
         )
-    kind, classes = training.labels.kind, training.labels.classes
-    columns = _matching_columns(y, classes) if kind == "multilabel" else slice(None)
-    members = _test_members(y, training.labels, columns)
-    of_instances = _instance_members(instance_y, bags, Labels(kind, classes, members), columns)
+    truth = task.truth_of(y, bags)
+    columns = task.columns_in(y) if isinstance(task, ManyLabels) else slice(None)
+    of_instances = _instance_members(test, task, truth, columns)
     if of_instances is not None:
-        unknown = np.full((training.bags.n_instances, len(classes)), np.nan)
+        unknown = np.full((training.bags.n_instances, of_instances.shape[1]), np.nan)
         of_instances = np.vstack([unknown, of_instances])
-    labels = Labels(kind, classes, np.vstack([training.labels.members, members]))
-    return Problem(concatenate(training.bags, bags), labels, of_instances)
+    both = concatenate(training.bags, bags).with_covariates(_covariates(training.bags, bags))
+    return Problem(both, task, np.concatenate([training.truth, truth]), of_instances)
 
 
-def _matching_columns(y: Any, names: Array) -> list[int]:
-    """Where the test bags have each training label: by name if both sides have names."""
-    if hasattr(y, "columns") and names.tolist() != list(range(len(names))):
-        own = list(y.columns)
-        if missing := [name for name in names if name not in own]:
-            raise BagwiseError(f"The test bags lack the labels {quoted(missing)}.")
-        return [own.index(name) for name in names]
-    if np.shape(y)[1:] != names.shape:
-        raise BagwiseError(f"The test bags need {len(names)} labels each, like the training bags.")
-    return list(range(len(names)))
-
-
-def _test_members(y: Any, training: Labels, columns: list[int] | slice) -> Array:
-    values = np.asarray(y)
-    if training.kind == "multilabel":
-        values = values[:, columns]
-        members, strange = values == 1, values[~np.isin(values, (0, 1))]
-    elif values.size == len(values):
-        values, classes = values.reshape(-1, 1), training.classes
-        # A column of one file can be read as numbers and the same column of another as text.
-        members = (values.astype(object) == classes) | (values.astype(str) == classes.astype(str))
-        keys = np.array(spelling_keys(map(str, [*classes, *values[:, 0]])))
-        respelled = keys[len(classes) :, None] == keys[: len(classes)]
-        members = np.where(members.any(axis=1, keepdims=True), members, respelled)
-        strange = values[~members.any(axis=1), 0]
-    else:
-        raise BagwiseError("The test bags need one label each, like the training bags.")
-    if len(strange):
-        raise BagwiseError(
-            f"The test bags have labels that no training bag has: {quoted(pd.unique(strange))}; "
-            "spell them as in training, or leave those bags out with --missing."
-        )
-    return np.asarray(members)
+def _covariates(training: Bags, test: Bags) -> pd.DataFrame | None:
+    if training.covariates is None:
+        return None
+    names, given = list(training.covariates), pd.DataFrame(test.covariates)
+    found = lookup_all(names, list(given))
+    if absent := [name for name, own in zip(names, found, strict=True) if own is None]:
+        raise BagwiseError(f"The test bags lack the covariates {quoted(absent)}.")
+    both = training.covariates, given[found].set_axis(names, axis=1)
+    return pd.concat([table.astype(object) for table in both])
 
 
 def _instance_members(
-    instance_y: Sequence[ArrayLike] | None,
-    bags: Bags,
-    labels: Labels,
-    columns: list[int] | slice = slice(None),
+    data: BagData, task: Task, truth: Array, columns: list[int] | slice = slice(None)
 ) -> Array | None:
-    if instance_y is None:
+    if data.instance_y is None:
         return None
-    parts = [np.asarray(part) for part in instance_y]
+    bags, parts = data.bags, [np.asarray(part) for part in data.instance_y]
     if [len(part) if part.ndim else -1 for part in parts] != bags.sizes.tolist():
         raise BagwiseError("instance_y must hold one array a bag, with one label an instance.")
     values = np.concatenate(parts).reshape(bags.n_instances, -1)
-    if labels.kind == "multilabel" or values.shape[1] > 1:
-        if values.shape[1] < len(labels.classes):
-            raise BagwiseError(f"instance_y needs {len(labels.classes)} columns, one a label.")
-        return values[:, columns].astype(float)
     known = ~pd.isna(values[:, 0])
-    members = np.full((len(values), len(labels.classes)), np.nan)
-    if labels.kind == "multiclass":
-        members[known] = values[known] == labels.classes
+    if not isinstance(task, Classification):  # flags mark the instances that should score highest
+        flagged = evident_positive(kinds := np.unique(values[known]))
+        return (
+            None if flagged is None else np.where(known[:, None], values == kinds[flagged], np.nan)
+        )
+    if isinstance(task, ManyLabels) or values.shape[1] > 1:
+        if values.shape[1] < len(task.classes):
+            raise BagwiseError(f"instance_y needs {len(task.classes)} columns, one a label.")
+        return values[:, columns].astype(float)
+    members = np.full((len(values), len(task.classes)), np.nan)
+    if isinstance(task, TwoClasses):
+        members[known] = _two_classes(values[known, 0], np.repeat(truth, bags.sizes, axis=0)[known])
     else:
-        of_bags = np.repeat(labels.members, bags.sizes, axis=0)
-        members[known] = _two_classes(values[known, 0], of_bags[known])
+        members[known] = values[known] == task.classes
     return members
 
 

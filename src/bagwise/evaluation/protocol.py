@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bagwise.bags import BagData, as_bags
 from bagwise.bags.copies import with_contents
 from bagwise.evaluation.independence import check_test_set, describe_copies, describe_grouping
-from bagwise.evaluation.problem import Problem, make_problem, with_test_bags
+from bagwise.evaluation.problem import Problem, with_test_bags
 from bagwise.evaluation.splits import Split, make_splits
 from bagwise.readers.folds import given_folds
 from bagwise.support.errors import BagwiseError
@@ -31,7 +31,8 @@ def as_data(
     """What is given beside `BagData` overrules what it holds."""
     data = X if isinstance(X, BagData) else BagData(as_bags(X))
     if y is not None:
-        data = replace(data, y=y, label_names=None)
+        reading = replace(data.reading, schema=replace(data.schema, task=None, order=()))
+        data = replace(data, y=y, label_names=None, reading=reading)
     elif data is not X:
         raise BagwiseError("Give the bags' labels as y, or give what read_bags returns as X.")
     if groups is not None:
@@ -42,7 +43,13 @@ def as_data(
 
 
 def make_protocol(
-    data: BagData, test: BagData | None, folds: Any, repeats: int, allow_copies: bool, seed: int
+    problem: Problem,
+    data: BagData,
+    test: BagData | None,
+    folds: Any,
+    repeats: int,
+    allow_copies: bool,
+    seed: int,
 ) -> Protocol:
     if test is not None and folds is not None:
         raise BagwiseError("Give either --folds or a test set, not both.")
@@ -50,7 +57,6 @@ def make_protocol(
         folds = ",".join(data.schema.names("fold")) or _DEFAULT_FOLDS
     if isinstance(folds, str | PathLike):
         folds = given_folds(folds, data)
-    problem = make_problem(data.bags, data.named_y, data.instance_y)
     problem = problem if test is None else with_test_bags(problem, test)
     problem = replace(problem, bags=with_contents(problem.bags, distinct=allow_copies))
     if test is not None:
@@ -58,4 +64,4 @@ def make_protocol(
         folds = [(slice(len(data.bags)), slice(len(data.bags), None))]
     notes = [*describe_grouping(data, test), *describe_copies(problem.bags)]
     notes += getattr(folds, "notes", [])
-    return Protocol(problem, make_splits(folds, repeats, problem.bags, problem.labels, seed), notes)
+    return Protocol(problem, make_splits(folds, repeats, problem, seed), notes)

@@ -10,26 +10,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bagwise.bags.labels import Labels
-from bagwise.evaluation.metrics import class_figures, fold_figures, paired_difference
+from bagwise.evaluation.metrics import paired_difference
 from bagwise.evaluation.splits import Split
 from bagwise.evaluation.trial import Trial
-from bagwise.models.applying import named_columns
 from bagwise.support.arrays import Array
+from bagwise.tasks import Classification, Task, TwoClasses
 
-_COMPARED = ("auc", "accuracy", "balanced_accuracy")
+_OF_EVERY_TASK = ("instance_auc", "fit_seconds", "predict_seconds")
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """What `evaluate` measured. Figures run from 0 to 1, and are NaN where undefined.
+    """What `evaluate` measured. The figures are those of `task`, and are NaN where undefined.
 
     `errors` maps each method that failed to its message; the tables hold the others. `notes`
     say how the bags were kept apart, and what became of those that no fold tests.
     """
 
     ids: Array
-    labels: Labels
+    task: Task
+    truth: Array
     positive: int
     splits: list[Split]
     trials: dict[str, list[Trial]]
@@ -47,16 +47,20 @@ class Evaluation:
     @property
     def pos_label(self) -> Any:
         """With two classes, the one that sensitivity and scores refer to."""
-        return self.labels.classes.tolist()[self.positive] if self.labels.kind == "binary" else None
+        return (
+            self.task.classes.tolist()[self.positive] if isinstance(self.task, TwoClasses) else None
+        )
 
     @cached_property
     def folds(self) -> pd.DataFrame:
         """One row for each method and fold."""
-        kind, members = self.labels.kind, self.labels.members
         table = pd.DataFrame(
-            key | fold_figures(kind, members[split.test], self.positive, trial)
+            key
+            | self.task.figures(self.truth[split.test], trial, self.positive)
+            | {name: getattr(trial, name) for name in _OF_EVERY_TASK}
             for key, split, trial in self._runs()
         )
+        table = table[[*table.columns.drop(list(_OF_EVERY_TASK)), *_OF_EVERY_TASK]]
         return table if table["instance_auc"].notna().any() else table.drop(columns="instance_auc")
 
     @cached_property
@@ -69,11 +73,15 @@ class Evaluation:
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
-        """One row for each method and class: that class against the rest, as means over folds."""
-        members, classes = self.labels.members, {"class": self.labels.classes}
+        """One row for each method and class: that class against the rest, as means over folds.
+
+        It is empty for tasks other than classification.
+        """
+        if not isinstance(task := self.task, Classification):
+            return pd.DataFrame(columns=["method", "class", "auc"]).set_index(["method", "class"])
         table = pd.concat(
-            pd.DataFrame(
-                {"method": key["method"]} | classes | class_figures(members[split.test], trial)
+            task.class_figures(self.truth[split.test], trial).assign(
+                **{"method": key["method"], "class": task.classes}
             )
             for key, split, trial in self._runs()
         )
@@ -98,7 +106,7 @@ class Evaluation:
                     ratio,
                 )
                 for first, second in combinations(self.trials, 2)
-                for figure in _COMPARED
+                for figure in self.task.compared
             ],
             columns=["first", "second", "figure", "difference", "low", "high", "p_value"],
         )
@@ -106,22 +114,11 @@ class Evaluation:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """One row for each method, repeat and bag, from the one fold that held the bag out."""
-        classes, kind = self.labels.classes, self.labels.kind
-
-        def written(members: Array) -> Array:
-            return 1 * members if kind == "multilabel" else classes[members.argmax(axis=1)]
-
         tables = (
             pd.DataFrame(
                 key
                 | {"bag": self.ids[split.test]}
-                | named_columns("label", written(self.labels.members[split.test]), classes)
-                | named_columns("prediction", written(trial.predicted), classes)
-                | named_columns(
-                    "score",
-                    trial.scores[:, self.positive] if kind == "binary" else trial.scores,
-                    classes,
-                )
+                | self.task.held_out_table(self.truth[split.test], trial, self.positive)
             )
             for key, split, trial in self._runs()
         )
@@ -140,5 +137,10 @@ class Evaluation:
             name: json.loads(table.to_json(orient="records", double_precision=15))
             for name, table in tables.items()
         }
-        facts = {"pos_label": self.pos_label, "undefined": self.undefined, "errors": self.errors}
+        facts = {
+            "task": self.task.name,
+            "pos_label": self.pos_label,
+            "undefined": self.undefined,
+            "errors": self.errors,
+        }
         return json.dumps(records | facts | {"notes": self.notes}, indent=1, default=str)

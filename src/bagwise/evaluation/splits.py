@@ -9,11 +9,12 @@ import pandas as pd
 
 from bagwise.bags import Bags
 from bagwise.bags.copies import with_contents, with_copies_grouped
-from bagwise.bags.labels import Labels
+from bagwise.evaluation.problem import Problem
 from bagwise.readers.assembly.splits import GivenFolds
 from bagwise.selection.folds import stratified_folds
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.tasks import Classification
 
 
 class Split(NamedTuple):
@@ -23,18 +24,19 @@ class Split(NamedTuple):
     test: Array
 
 
-def make_splits(folds: Any, repeats: int, bags: Bags, labels: Labels, seed: int) -> list[Split]:
+def make_splits(folds: Any, repeats: int, problem: Problem, seed: int) -> list[Split]:
     """From a number of folds, a fold for each bag, or a scikit-learn splitter or its pairs."""
     if not isinstance(repeats, Integral) or repeats < 1:
         raise BagwiseError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
     if isinstance(folds, Integral):
-        return _drawn_splits(int(folds), repeats, bags, labels, seed)
+        return _drawn_splits(int(folds), repeats, problem, seed)
     if repeats > 1:
         raise BagwiseError("Only a number of folds can be repeated, not given folds or a test set.")
+    bags = problem.bags
     names = folds.names if isinstance(folds, GivenFolds) else None
     if hasattr(folds, "get_n_splits"):
         groups = with_copies_grouped(bags).groups if "Group" in type(folds).__name__ else None
-        folds = folds.split(np.zeros(len(bags)), _strata(labels), groups)
+        folds = folds.split(np.zeros(len(bags)), problem.task.strata(problem.truth), groups)
     given = list(folds) if isinstance(folds, Iterable) and not isinstance(folds, str) else []
     if not given:
         raise BagwiseError(
@@ -44,7 +46,7 @@ def make_splits(folds: Any, repeats: int, bags: Bags, labels: Labels, seed: int)
     splits = _paired_splits(given, len(bags)) if paired else _named_splits(given, bags)
     if names is not None:
         splits = [split._replace(fold=name) for split, name in zip(splits, names, strict=True)]
-    return [_kept_apart(bags, labels, split) for split in splits]
+    return [_kept_apart(problem, split) for split in splits]
 
 
 def _named_splits(fold_of: list[Any], bags: Bags) -> list[Split]:
@@ -72,8 +74,9 @@ def _paired_splits(pairs: list[Any], n_bags: int) -> list[Split]:
     return splits
 
 
-def _kept_apart(bags: Bags, labels: Labels, split: Split) -> Split:
+def _kept_apart(problem: Problem, split: Split) -> Split:
     """Refuse a bag or a group on both sides, and train on no copy of a test bag."""
+    bags, task = problem.bags, problem.task
     kind, units = ("bags", np.arange(len(bags))) if bags.groups is None else ("groups", bags.groups)
     if len(both := np.intersect1d(units[split.train], units[split.test])):
         remedy = "" if bags.groups is None else ", or say --group none to allow that leak"
@@ -85,18 +88,20 @@ def _kept_apart(bags: Bags, labels: Labels, split: Split) -> Split:
     train = split.train[~np.isin(contents[split.train], contents[split.test])]
     if not len(split.train) or not len(split.test):
         raise BagwiseError("Every fold needs both training and test bags.")
-    if labels.members[train].any(axis=0).sum() < (1 if labels.kind == "multilabel" else 2):
+    if not task.can_learn_from(problem.truth[train]):
         n_copies = len(split.train) - len(train)
         raise BagwiseError(
-            f"The training bags of fold {split.fold!r} lack a second class"
+            f"The training bags of fold {split.fold!r} lack {task.needs}"
             + f", once {n_copies:,} copies of its test bags are left out" * bool(n_copies)
-            + "; choose folds that train on both."
+            + "; choose other folds."
         )
     return split._replace(train=train)
 
 
-def _drawn_splits(n_folds: int, repeats: int, bags: Bags, labels: Labels, seed: int) -> list[Split]:
-    strata, groups = _strata(labels), with_copies_grouped(bags).groups
+def _drawn_splits(n_folds: int, repeats: int, problem: Problem, seed: int) -> list[Split]:
+    strata, groups = problem.task.strata(problem.truth), with_copies_grouped(problem.bags).groups
+    if not isinstance(problem.task, Classification) and n_folds > np.bincount(strata).max():
+        strata = np.zeros_like(strata)  # too many folds to give each a share
     most = np.bincount(strata).max()
     if groups is not None:
         most = min(most, len(np.unique(groups)))
@@ -113,9 +118,3 @@ def _drawn_splits(n_folds: int, repeats: int, bags: Bags, labels: Labels, seed: 
         for repeat in range(repeats)
         for i, fold in enumerate(stratified_folds(strata, groups, n_folds, int(seeds[repeat])))
     ]
-
-
-def _strata(labels: Labels) -> Array:
-    """Each bag's class; with several labels, its rarest, which is the hardest to spread."""
-    rarity = labels.members / np.maximum(labels.members.sum(axis=0), 1)
-    return np.where(labels.members.any(axis=1), rarity.argmax(axis=1), len(labels.classes))

@@ -1,7 +1,7 @@
 """One method on one fold."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any
 
@@ -11,24 +11,22 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from bagwise.bags import Bags
-from bagwise.bags.labels import Labels
 from bagwise.evaluation.problem import Problem
 from bagwise.evaluation.splits import Split
-from bagwise.models.applying import final_estimator, score_instances, scores_and_labels
-from bagwise.models.classifier import BagClassifier
+from bagwise.models.applying import final_estimator, score_instances, unwrap
+from bagwise.models.base import BagPredictor
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.targets.ranking import auc
+from bagwise.tasks import Classification, ManyClasses, TwoClasses
+from bagwise.tasks.answers import Answers
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Test bags by classes, also for two classes. `error` is set if the method failed."""
+class Trial(Answers):
+    """The answers for the test bags. `error` is set if the method failed."""
 
-    scores: Array = field(default_factory=lambda: np.empty(0))
-    predicted: Array = field(default_factory=lambda: np.empty(0))
     instance_auc: float = np.nan
-    positive: int = -1  # the class that the model took to hold the witnesses, if it says
     fit_seconds: float = np.nan
     predict_seconds: float = np.nan
     error: str = ""
@@ -45,12 +43,12 @@ def run_trial(estimator: Any, problem: Problem, split: Split) -> Trial:
 
 
 def _run(model: Any, problem: Problem, split: Split) -> Trial:
-    labels, train, test = problem.labels, problem.bags[split.train], problem.bags[split.test]
-    if not isinstance(model, BagClassifier):
+    task, train, test = problem.task, problem.bags[split.train], problem.bags[split.test]
+    if not isinstance(model, BagPredictor):
         train, test = _private_copy(train), _private_copy(test)
-    members = labels.members[split.train]
-    y = 1 * members if labels.kind == "multilabel" else labels.classes[members.argmax(axis=1)]
-    if labels.kind == "multiclass" and isinstance(final_estimator(model), BagClassifier):
+    truth = problem.truth[split.train]
+    y = task.as_y(truth)
+    if isinstance(task, ManyClasses) and isinstance(final_estimator(model), BagPredictor):
         y = y.astype(object)  # they are classes, though a fold's share may look like measurements
     takes_groups = (
         has_fit_parameter(model, "groups") or "Group" in type(getattr(model, "cv", 0)).__name__
@@ -59,40 +57,22 @@ def _run(model: Any, problem: Problem, split: Split) -> Trial:
     start = time.perf_counter()
     model.fit(train, y, **groups)
     fitted = time.perf_counter()
-    raw_scores, raw_labels = scores_and_labels(model, test)
+    answers = task.answers(*unwrap(model, test), truth)
     finished = time.perf_counter()
-    if not np.isfinite(raw_scores).all():
+    if not np.isfinite(answers.scores).all():
         raise BagwiseError("The method gave scores that are not finite.")
 
-    # A class too rare to be among the training bags has no column of scores.
-    known = np.asarray(members.any(axis=0) | (labels.kind == "multilabel"))
-    by_class = np.column_stack([-raw_scores, raw_scores]) if raw_scores.ndim == 1 else raw_scores
-    if by_class.shape != (len(test), known.sum()):
-        raise BagwiseError(
-            f"The method gave scores of shape {raw_scores.shape} "
-            f"for {len(test):,} bags in {known.sum()} classes."
-        )
-    scores = np.full((len(test), len(known)), by_class.min() - 1.0)
-    scores[:, known] = by_class
-    estimator = final_estimator(model)
-    cut = 0.0 if hasattr(estimator, "decision_function") else 0.5
-    chosen = np.flatnonzero(labels.classes == getattr(estimator, "pos_label_", None))
-    positive = int(chosen[0]) if len(chosen) else -1
     instance_auc = np.nan
-    if (
-        problem.instance_members is not None
-        and hasattr(estimator, "score_instances")
-        and known.all()
-    ):
-        truth = problem.instance_members[problem.bags.rows_of(split.test)]
-        if labels.kind == "binary":  # instance scores point to the model's class, or to the last
-            truth = truth[:, [positive]]
-        instance_auc = _instance_auc(truth, np.concatenate(score_instances(model, test)))
+    scores_all = not isinstance(task, Classification) or task.scored_classes(truth).all()
+    scores_instances = hasattr(final_estimator(model), "score_instances")
+    if problem.instance_members is not None and scores_instances and scores_all:
+        members = problem.instance_members[problem.bags.rows_of(split.test)]
+        if isinstance(task, TwoClasses):  # scores point to the model's class, or to the last
+            members = members[:, [answers.positive]]
+        instance_auc = _instance_auc(members, np.concatenate(score_instances(model, test)))
     return Trial(
-        scores=scores,
-        predicted=_predicted_members(labels, raw_labels, scores, cut),
+        **vars(answers),
         instance_auc=instance_auc,
-        positive=positive,
         fit_seconds=fitted - start,
         predict_seconds=finished - fitted,
     )
@@ -101,16 +81,6 @@ def _run(model: Any, problem: Problem, split: Split) -> Trial:
 def _private_copy(bags: Bags) -> Bags:
     """Code that changes rows in place must not change them for other folds and methods."""
     return bags.map(methodcaller("copy"), bags.feature_names).cached()
-
-
-def _predicted_members(labels: Labels, predictions: Array, scores: Array, cut: float) -> Array:
-    """From `predict`, or from the scores if it is missing or does not give labels."""
-    if labels.kind == "multilabel":
-        return predictions == 1 if predictions.shape == scores.shape else scores > cut
-    if len(predictions) and np.isin(predictions, labels.classes).all():
-        return np.asarray(predictions.reshape(-1, 1) == labels.classes)
-    chosen = 1 * (scores[:, 1] > cut) if labels.kind == "binary" else scores.argmax(axis=1)
-    return np.asarray(chosen[:, None] == np.arange(scores.shape[1]))
 
 
 def _instance_auc(truth: Array, scores: Array) -> float:

@@ -1,19 +1,23 @@
 """Apply any fitted model to bags: an estimator, a pipeline or a search, ours or a user's own."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from bagwise.bags import Bags, as_bags
 from bagwise.bags.schema import check_origin, schema_of
+from bagwise.models.base import BagPredictor
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.support.jobs import run_jobs, shares
+from bagwise.tasks import ManyClasses, Regression, Survival, Task, TwoClasses
+from bagwise.tasks.answers import named_columns
 
 _FLAT = 1e-9
 _PARTS_PER_WORKER = 4
@@ -37,12 +41,19 @@ def final_estimator(model: Any) -> Any:
     return _layers(model)[1]
 
 
-def positive_class(estimator: Any) -> Any:
-    """Of two classes, the one that a table's scores point to."""
-    return getattr(estimator, "pos_label_", estimator.classes_[1])
+def task_of(model: Any) -> Task:
+    """The task of a fitted model. A user's own without `classes_` predicts numbers or risks."""
+    estimator = final_estimator(model)
+    if isinstance(estimator, BagPredictor):
+        return estimator.task_
+    if (classes := getattr(estimator, "classes_", None)) is not None:
+        return (TwoClasses if len(classes) == 2 else ManyClasses)(np.asarray(classes))
+    has_risks = hasattr(estimator, "predict_survival") or schema_of(model).having("time")
+    return Survival() if has_risks else Regression()
 
 
-def _unwrap(model: Any, X: Any) -> tuple[Any, Any]:
+def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
+    """The final estimator, and the bags as it is given them."""
     transformers, estimator = _layers(model)
     for transformer in transformers:
         X = transformer.transform(X)
@@ -51,7 +62,7 @@ def _unwrap(model: Any, X: Any) -> tuple[Any, Any]:
 
 def score_instances(model: Any, X: Any) -> list[Array]:
     """One array of instance scores a bag, also through a `Pipeline` or a fitted search."""
-    estimator, X = _unwrap(model, X)
+    estimator, X = unwrap(model, X)
     if not hasattr(estimator, "score_instances"):
         raise BagwiseError(
             f"{type(estimator).__name__} scores whole bags and has no instance scores."
@@ -59,32 +70,21 @@ def score_instances(model: Any, X: Any) -> list[Array]:
     return list(estimator.score_instances(X))
 
 
-def scores_and_labels(model: Any, X: Any) -> tuple[Array, Array]:
-    """Each bag's score, pointing to `classes_[1]` or with one column a class, and its label."""
-    estimator, X = _unwrap(model, X)
-    if hasattr(estimator, "label_scores"):  # ours, which spare the second pass of `predict`
-        scores = estimator.decision_function(X)
-        return scores, estimator.label_scores(scores)
-    if hasattr(estimator, "decision_function"):
-        scores = np.asarray(estimator.decision_function(X))
-    elif hasattr(estimator, "predict_proba"):
-        scores = estimator.predict_proba(X)
-        scores = np.array(scores)[:, :, -1].T if isinstance(scores, list) else np.asarray(scores)
-    else:
-        raise BagwiseError(f"{type(estimator).__name__} needs decision_function or predict_proba.")
-    labels = np.asarray(estimator.predict(X)) if hasattr(estimator, "predict") else np.empty(0)
-    if scores.ndim == 2 and scores.shape[1] <= 2 and labels.ndim == 1:
-        scores = scores[:, -1]
-    return scores, labels
+def predict_bags(model: Any, X: Any, times: ArrayLike | None = None) -> pd.DataFrame:
+    """One row a bag, with its id in `bag` and the columns of the model's task.
 
-
-def predict_bags(model: Any, X: Any) -> pd.DataFrame:
-    """One row a bag: its id, predicted label and score, and its probability if the model has one.
-
-    With two classes, `score` points to the model's positive class, and the one column of
-    probabilities names it, as in `probability_active`.
+    - Classes: `prediction`, `score` and, if the model has them, `probability_<class>`. With two
+      classes, the score and the one probability are for the positive class.
+    - Ordered classes: the same, where `score` is the expected position among them, from 0.
+    - Regression: `prediction`, and a 90% interval from `low` to `high`.
+    - Survival: `risk`, and in `survival_<time>` the chance of no event up to each of `times`. By
+      default, those are the rounded quartiles of the times of events in training.
     """
-    return _in_parts(_bag_table, model, as_bags(X))
+    if times is not None:
+        if not isinstance(task := task_of(model), Survival):
+            raise BagwiseError(f"--times is for survival, but this model is for {task.name}.")
+        times = np.unique(np.asarray(times, np.float64))
+    return _in_parts(partial(_bag_table, times=times), model, as_bags(X))
 
 
 def predict_instances(model: Any, X: Any) -> pd.DataFrame:
@@ -118,27 +118,18 @@ def _in_parts(
     return pd.concat(run_jobs(partial(tabulate, model), parts, "Predicting"), ignore_index=True)
 
 
-def _bag_table(model: Any, bags: Bags) -> pd.DataFrame:
-    estimator = final_estimator(model)
-    scores, labels = scores_and_labels(model, bags)
-    classes = estimator.classes_
-    columns = {"bag": bags.ids} | named_columns("prediction", labels, classes)
-    flipped = scores.ndim == 1 and positive_class(estimator) == classes[0]
-    columns |= named_columns("score", -scores if flipped else scores, classes)
-    if hasattr(estimator, "probabilities_of_scores"):
-        named = classes == positive_class(estimator) if scores.ndim == 1 else slice(None)
-        chances = estimator.probabilities_of_scores(scores)
-        against_rest = schema_of(model).positive  # whose classes are 1 and 0
-        names = classes[named] if against_rest is None else [against_rest]
-        columns |= named_columns("probability", chances[:, named], names)
-    return pd.DataFrame(columns)
+def _bag_table(model: Any, bags: Bags, times: Array | None) -> pd.DataFrame:
+    columns = task_of(model).prediction_table(*unwrap(model, bags), times)
+    table = pd.DataFrame({"bag": bags.ids} | columns)
+    if (against_rest := schema_of(model).positive) is None:
+        return table
+    return table.rename(columns={"probability_1": f"probability_{against_rest}"})
 
 
 def _instance_part(model: Any, bags: Bags) -> pd.DataFrame:
     scores = np.concatenate(score_instances(model, bags))
-    return pd.DataFrame(
-        instance_columns(bags) | named_columns("score", scores, final_estimator(model).classes_)
-    )
+    classes = getattr(final_estimator(model), "classes_", ())
+    return pd.DataFrame(instance_columns(bags) | named_columns("score", scores, classes))
 
 
 def instance_columns(bags: Bags) -> dict[str, Any]:
@@ -151,10 +142,3 @@ def instance_columns(bags: Bags) -> dict[str, Any]:
         elif values.ndim == 1:
             columns[name] = values
     return columns
-
-
-def named_columns(name: str, values: Array, classes: Iterable[Any]) -> dict[str, Array]:
-    """One column of a table, or one a class."""
-    if values.ndim == 1:
-        return {name: values}
-    return {f"{name}_{label}": column for label, column in zip(classes, values.T, strict=True)}

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bagwise.bags import BagData
-from bagwise.bags.schema import Schema
+from bagwise.bags.ordering import in_order
+from bagwise.bags.schema import OUTCOME_ROLES, Schema
 from bagwise.readers.formats.annotated import is_annotated
 from bagwise.readers.formats.source import is_text
 from bagwise.readers.formats.workbook import is_workbook
@@ -16,14 +17,38 @@ from bagwise.readers.schema.cells import Blanks
 from bagwise.readers.schema.fields import Tables
 from bagwise.support.errors import BagwiseError, quoted
 
-_TASKS = ("classification",)
+# The options that describe the labels of each task.
+_OPTIONS = {
+    "classification": ("label", "cutoff"),
+    "ordinal": ("label", "order"),
+    "regression": ("label",),
+    "survival": ("time", "event"),
+}
+
+
+def check_against_task(options: Options) -> None:
+    if (task := options.task) is None:
+        return
+    if task not in _OPTIONS:
+        raise BagwiseError(f"--task must be one of {quoted(_OPTIONS)}, not {task!r}.")
+    for name in ("label", "cutoff", "order", "time", "event"):
+        if getattr(options, name) not in (None, [], ()) and name not in _OPTIONS[task]:
+            suited = " and ".join(f"--{own}" for own in _OPTIONS[task])
+            raise BagwiseError(f"--{name} does not suit the task {task}, which takes {suited}.")
+    trained = options.trained.schema
+    if options.purpose != "training" and trained.columns:
+        is_same = trained.task == task or (trained.task is None and task != "survival")
+        if not is_same or (
+            trained.order and in_order(trained.order, options.order) != [*trained.order]
+        ):
+            raise BagwiseError(
+                "The task and the order of classes were settled in training; leave out the options that change them."
+            )
 
 
 def check_against_source(source: Any, options: Options) -> None:
     if options.decimal not in (None, ".", ","):
         raise BagwiseError(f"The decimal mark must be '.' or ',', not {options.decimal!r}.")
-    if options.task not in (None, *_TASKS):
-        raise BagwiseError(f"--task must be {' or '.join(_TASKS)}, not {options.task!r}.")
     for_labels = is_workbook(options.labels) and options.labels_sheet is None
     if options.sheet is not None and not (is_workbook(source) or for_labels):
         raise BagwiseError("--sheet picks a sheet of a workbook, but there is none for it.")
@@ -47,7 +72,7 @@ def check_against_tables(tables: Tables, schema: Schema, options: Options) -> No
     for option, words in (("--missing", options.missing), ("--not-missing", options.not_missing)):
         for word in words:
             is_number = bool(Blanks([word]).numbers)
-            columns = schema.having("label") if is_number else schema.columns
+            columns = schema.having(*OUTCOME_ROLES) if is_number else schema.columns
             fields = filter(None, (tables.fields.get((c.table, c.name)) for c in columns))
             if not any(_holds(field.cells, word) for field in fields):
                 place = "label is" if is_number else "cell holds"

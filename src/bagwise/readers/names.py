@@ -9,7 +9,8 @@ from bagwise.support.errors import BagwiseError, quoted
 
 _ID = r"(_?(id|name|no|nr|num|number|idx|index|code|barcode|key))?"
 _INSTANCE = r"(instance|inst|patch|tile|conformer|conformation|conf|segment|row|cell|frame)"
-_ENDPOINT = r"(os|pfs|dfs|rfs|dss|pfi|dfi|efs|surv|survival)"
+_ENDPOINT = r"(os|pfs|dfs|rfs|dss|pfi|dfi|efs|ttp|surv|survival|overall_survival)"
+_UNIT = r"(time|days|weeks|months|years)"
 _PATIENT = (
     r"(patient|case|subject|donor|participant|individual|person|proband|mouse|animal)"
     rf"(_?(submitter|uuid))?{_ID}|(pat|pt|subj)_?(id|no|nr)|mrn|submitter_id"
@@ -25,9 +26,12 @@ _PATTERNS = {
     "likely label": r"labels|y|outcome|response|diagnosis|activ(e|ity)|.+_(label|class)",
     "potency": r"(.+_)?(p|log)?_?([ieaxc]c_?50|gi_?50|ki|kd|mic|potency|affinity|inhibition"
     r"|(ch_?embl|standard)_value)(_.+|[nuµm]_?m)?",
-    "survival": rf"{_ENDPOINT}(_?(time|days|months|years|status|event))?|time_to_.+|days_to_.+"
+    "survival": rf"{_ENDPOINT}(_?({_UNIT}(_{_UNIT})?|status|event|censor(ed|ship)?|cnsr))?"
+    rf"|{_UNIT}_to_.+|(event|fu)_?{_UNIT}|fustat|deceased|cnsr"
     r"|(vital_)?status|event|died|dead|death|censor(ed|ship)?|follow_?up(_.+)?",
-    "duration": r"time|days|months|years|duration",
+    "event": r"(.+_)?(event|died|dead|death|deceased|alive|relapsed?|recurrence|progression"
+    r"|cens|censor(ed|ship|ing)?|cnsr)(_(observed|indicator))?",
+    "duration": rf"{_UNIT}|duration|(time|duration)_(in_)?{_UNIT}",
     "covariate": r"sex|gender|age(_.+)?|race|(.+_)?ethnicity",
     "finding": r"(.+_)?(histolog\w*|morphology|subtype|icd|tnm|stage|grade|diagnosis)(_.+)?",
     "site": rf"(.+_)?(hospital|institution|batch|scanner|cohort){_ID}|(plate|lab|clinic){_ID}"
@@ -70,7 +74,14 @@ def says(name: str, *roles: str) -> bool:
 
 
 def suggests_a_role(name: str) -> bool:
-    return bool(_roles(name))
+    """A column such as `relapse` is an event only where one is looked for."""
+    return bool(_roles(name) - {"event"})
+
+
+def endpoint(name: str) -> str | None:
+    """The `os` of `OS_MONTHS`."""
+    found = re.match(r"(os|pfs|dfs|rfs|dss|pfi|dfi|efs|ttp)(_|$)", in_words(name))
+    return found[1] if found else None
 
 
 def lookup_all(wanted: Iterable[str], names: Collection[str]) -> list[str | None]:

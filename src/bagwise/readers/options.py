@@ -43,6 +43,11 @@ class Options:
 
     bag: str | None = None
     label: Sequence[str] = ()
+    time: str | None = None
+    event: str | None = None
+    event_values: Sequence[str] = ()
+    covariates: Sequence[str] = ()
+    order: Sequence[str] = ()
     group: str | None = None
     site: str | None = None
     folds: Sequence[str] = ()
@@ -53,6 +58,7 @@ class Options:
     features: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+    kept_covariates: Sequence[str] = ()  # those of the user's `keep` that are not features
     instance_label: str | None = None
     instance_id: str | None = None
     layer: str | None = None
@@ -70,7 +76,16 @@ class Options:
     def role_columns(self) -> list[str]:
         """The columns that the user gave a role other than feature."""
         single = [self.bag, self.group, self.site, self.instance_label, self.instance_id]
-        return [*self.label, *self.folds, *filter(None, single)]
+        return [*self._named_values, *self.folds, *filter(None, single)]
+
+    @property
+    def bag_values(self) -> list[str]:
+        """The columns of labels, times, events and covariates, none of which holds ids."""
+        return [*self._named_values, *self.trained.schema.names("time", "event", "covariate")]
+
+    @property
+    def _named_values(self) -> list[str]:
+        return [*self.label, *filter(None, [self.time, self.event]), *self.covariates]
 
     @property
     def text_columns(self) -> list[str]:
@@ -93,4 +108,8 @@ class Options:
 
     @property
     def asks_for_labels(self) -> bool:
-        return self.purpose != "scoring" or bool(self.label) or self.labels is not None
+        return (
+            self.purpose != "scoring"
+            or bool(self.label or self.time or self.event)
+            or self.labels is not None
+        )

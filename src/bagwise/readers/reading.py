@@ -15,6 +15,7 @@ from bagwise.readers.formats.opening import open_source
 from bagwise.readers.formats.source import Source, Table
 from bagwise.readers.formats.tables import ALL_AS_TEXT, open_table
 from bagwise.readers.formats.workbook import is_workbook
+from bagwise.readers.names import expand, lookup
 from bagwise.readers.options import Options, Trained
 from bagwise.readers.schema.inference import infer_schema
 from bagwise.readers.schema.linking import link_tables
@@ -29,6 +30,9 @@ def read_bags(
     *,
     bag: Names = None,
     label: Names = None,
+    time: str | None = None,
+    event: str | None = None,
+    covariates: Names = None,
     group: str | None = None,
     site: str | None = None,
     folds: Names = None,
@@ -45,6 +49,7 @@ def read_bags(
     obsm: str | None = None,
     decimal: str | None = None,
     task: str | None = None,
+    order: Names = None,
     cutoff: float | None = None,
     missing: Names = None,
     not_missing: Names = None,
@@ -64,6 +69,12 @@ def read_bags(
         The column of bag ids, or several that together make them. A column of `labels` or
         `groups`, such as the patient, joins files into larger bags.
     label : str, or a list of them for multi-label data
+    time, event : str
+        For survival, the columns of how long each bag was followed, and of whether that ended in
+        the event. ``"status=2"`` also names the values that mean an event.
+    covariates : list of names
+        Columns that describe whole bags, such as age and stage, for models to use beside the
+        instances. They are in `bags.covariates`.
     group, site : str
         The columns of bags that must share their folds, and of hospitals or batches. "none" says
         that there is no such column.
@@ -83,8 +94,11 @@ def read_bags(
         The matrix of an AnnData that holds the features, in place of `X`. The layer ".raw" is its
         `raw.X`.
     decimal : "." or ","
-    task : "classification"
-        Take each distinct label as a class, whatever it looks like.
+    task : "classification", "ordinal", "regression" or "survival"
+        What the labels are. By default fractions mean regression, a time and an event survival,
+        and `order` ordinal classes.
+    order : list of classes
+        Lowest first.
     cutoff : float
         Label a bag 1 if its numeric label is at least this, and 0 otherwise.
     missing, not_missing : lists of words
@@ -100,9 +114,16 @@ def read_bags(
     """
     if for_model is not None and like is not None:
         raise BagwiseError("Bags are read either for_model or like other data, not both.")
+    event, _, event_values = (_name(event) or "").partition("=")
+    kept_covariates = expand(_listed(keep), _split(covariates), required=False, wildcards=False)
     options = Options(
         bag=",".join(_listed(bag)) or None,
         label=_listed(label),
+        time=_name(time),
+        event=event or None,
+        event_values=_split(event_values or None),
+        covariates=_listed(covariates),
+        order=_split(order),
         group=_name(group),
         site=_name(site),
         folds=_listed(folds),
@@ -112,7 +133,10 @@ def read_bags(
         labels_sheet=labels_sheet,
         features=_listed(features),
         ignore=_listed(ignore),
-        keep=_listed(keep),
+        keep=[n for n in _split(keep) if not lookup(n, kept_covariates)]
+        if kept_covariates
+        else _listed(keep),
+        kept_covariates=kept_covariates,
         instance_label=_name(instance_label),
         instance_id=_name(instance_id),
         layer=layer,
@@ -127,6 +151,7 @@ def read_bags(
         trained=Trained.of(like if for_model is None else for_model),
     )
     options = _as_in_training(_with_own_labels(source, options))
+    idle_options.check_against_task(options)
     idle_options.check_against_source(source, options)
     sheets = _open_sheets(source, options)
     data = read_source(open_source(source, options), sheets, options)
@@ -154,6 +179,12 @@ def _listed(names: Names) -> list[str]:
     return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
 
 
+def _split(names: Names) -> list[str]:
+    """One text may list several, as `a,b` does."""
+    given = _listed(names)
+    return [name.strip() for name in given[0].split(",")] if len(given) == 1 else given
+
+
 def _with_own_labels(source: Any, options: Options) -> Options:
     """A folder's table named `labels` serves unless another is given, or the bags need none."""
     if options.labels is not None or not isinstance(source, str | os.PathLike):
@@ -163,6 +194,7 @@ def _with_own_labels(source: Any, options: Options) -> Options:
         options.asks_for_labels
         or options.group
         or options.site
+        or any(c.table == "labels" for c in options.trained.schema.having("covariate"))
         or (makes_bags and options.groups is None)
     )
     return replace(options, labels=layouts.own_label_table(Path(source))) if is_needed else options
@@ -172,11 +204,17 @@ def _as_in_training(options: Options) -> Options:
     schema = options.trained.schema
     return replace(
         options,
-        task=options.task or schema.task,
+        task=options.task or schema.task or _implied_task(options),
+        order=options.order or schema.order,
+        event_values=options.event_values or schema.event_values,
         cutoff=schema.cutoff if options.cutoff is None else options.cutoff,
         missing=[*schema.missing, *options.missing],
         not_missing=[*schema.not_missing, *options.not_missing],
     )
+
+
+def _implied_task(options: Options) -> str | None:
+    return "survival" if options.time or options.event else "ordinal" if options.order else None
 
 
 def _open_sheets(source: Any, options: Options) -> dict[TableName, Table]:

@@ -11,27 +11,37 @@ from bagwise.evaluation.explanation import ExplainedBag, Explanation
 from bagwise.report.plots import new_axes
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.tasks import Regression
 
 _ABOVE, _BELOW = "#c2410c", "#1d4ed8"
 _MAX_IMAGES = 10
 
 
 def plot_bag_scores(explanation: Explanation, axes: Axes | None = None) -> Axes:
-    """Every bag's score against the threshold, highest first, coloured by its label if known."""
+    """Every bag's score and any threshold, highest first, with its label if that is known."""
     axes, table = axes or new_axes(), explanation.bags.sort_values("score", ascending=False)
     table = table.assign(rank=np.arange(1, len(table) + 1))
     style: dict[str, Any] = {"s": float(np.clip(3000 / len(table), 3, 25)), "linewidths": 0}
-    if "truth" in table and table["truth"].nunique() <= 10:
-        by_label = table.groupby("truth")
+    task = explanation.task
+    if "event" in table:
+        table["truth"] = table["truth"].str.partition(" ")[0]
+    if "truth" in table and isinstance(task, Regression):
+        axes.scatter(table["rank"], table["truth"], c="grey", label="true", **style)
+        axes.scatter(table["rank"], table["score"], c=_ABOVE, label="predicted", **style)
+        axes.legend()
+    elif "truth" in table and table["truth"].nunique() <= 10:
+        by_label = table.groupby("truth", observed=True)
         dots = [axes.scatter(part["rank"], part["score"], **style) for _, part in by_label]
         legend = axes.legend(dots, list(map(str, by_label.groups)), title="true label")
         for text in legend.get_texts():
             text.set_parse_math(False)
     else:
-        colours = np.where(table["score"] > 0, _ABOVE, _BELOW)
+        colours = np.where(table["score"] > (task.threshold or 0), _ABOVE, _BELOW)
         axes.scatter(table["rank"], table["score"], c=colours, **style)
-    axes.axhline(0, color="grey", linestyle=":")
-    axes.set(xlabel="bags, by rank", ylabel="score (the threshold is 0)")
+    axes.set(xlabel="bags, by rank", ylabel=task.score_name)
+    if task.threshold is not None:
+        axes.axhline(task.threshold, color="grey", linestyle=":")
+        axes.set_ylabel(f"{task.score_name} (the threshold is {task.threshold:g})")
     return axes
 
 

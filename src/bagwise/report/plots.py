@@ -11,6 +11,8 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from bagwise.evaluation import Evaluation
 from bagwise.report.tables import HEADINGS
 from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError
+from bagwise.tasks import Classification, Task, TwoClasses
 
 _GRID = np.linspace(0, 1, 201)
 _COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
@@ -40,9 +42,9 @@ def plot_precision_recall(result: Evaluation, axes: Axes | None = None) -> Axes:
     return axes
 
 
-def plot_folds(result: Evaluation, figure: str = "auc", axes: Axes | None = None) -> Axes:
-    """A box for each method, of one column of `result.folds`."""
-    axes = axes or new_axes()
+def plot_folds(result: Evaluation, figure: str | None = None, axes: Axes | None = None) -> Axes:
+    """A box for each method, of one column of `result.folds`: by default the task's chief one."""
+    axes, figure = axes or new_axes(), figure or result.task.compared[0]
     for place, (_, values) in enumerate(result.folds.groupby("method", sort=False)[figure]):
         colour = _COLOURS[place % len(_COLOURS)]
         axes.boxplot(
@@ -64,8 +66,11 @@ def plot_folds(result: Evaluation, figure: str = "auc", axes: Axes | None = None
 def _mean_curves(
     result: Evaluation, curve: Callable[[Array, Array], Array], axes: Axes | None
 ) -> Axes:
-    axes, members = axes or new_axes(), result.labels.members
-    classes: Any = [result.positive] if result.labels.kind == "binary" else range(members.shape[1])
+    check_task(result, "ROC and precision-recall curves", Classification)
+    axes, members = axes or new_axes(), result.truth
+    classes: Any = (
+        [result.positive] if isinstance(result.task, TwoClasses) else range(members.shape[1])
+    )
     lines = []
     for place, trials in enumerate(result.trials.values()):
         curves = [
@@ -80,6 +85,11 @@ def _mean_curves(
         text.set_parse_math(False)  # a name with dollar signs is not a formula
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
     return axes
+
+
+def check_task(result: Evaluation, plot: str, *tasks: type[Task]) -> None:
+    if not isinstance(result.task, tasks):
+        raise BagwiseError(f"{plot} cannot be drawn for this task ({result.task.name}).")
 
 
 def new_axes() -> Axes:

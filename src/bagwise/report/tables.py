@@ -6,11 +6,19 @@ from bagwise.evaluation import Evaluation
 from bagwise.support.errors import quoted
 
 HEADINGS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "c_index": "C-index",
+    "time_auc": "time-dependent AUC",
+    "kappa": "quadratic kappa",
     "auc": "AUC",
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "sensitivity": "sensitivity",
     "specificity": "specificity",
+    "spearman": "Spearman",
+    "coverage": "in 90% interval",
     "instance_auc": "instance AUC",
 }
 
@@ -49,7 +57,7 @@ def readable_tables(result: Evaluation) -> dict[str, list[list[str]]]:
     for method, row in summary.iterrows():
         cells = [_number(row[figure], row[f"{figure}_std"]) for figure in shown]
         tables[title].append([method, *cells, f"{row['fit_seconds']:.2f}"])
-    if result.labels.kind != "binary":
+    if len(result.per_class) and result.pos_label is None:
         tables["Each class against the rest"] = [
             ["method", "class", *(HEADINGS[figure] for figure in result.per_class)],
             *(
@@ -57,9 +65,10 @@ def readable_tables(result: Evaluation) -> dict[str, list[list[str]]]:
                 for (method, name), row in result.per_class.iterrows()
             ),
         ]
-    pairs = result.differences.query("figure == 'auc'").dropna()
+    chief = result.task.compared[0]
+    pairs = result.differences[result.differences["figure"] == chief].dropna()
     if len(pairs):
-        tables["Differences in AUC, allowing for overlapping training sets"] = [
+        tables[f"Differences in {HEADINGS[chief]}, allowing for overlapping training sets"] = [
             ["first", "second", "difference", "95% interval"],
             *(
                 [p.first, p.second, f"{p.difference:+.3f}", f"{p.low:+.3f} to {p.high:+.3f}"]

@@ -6,7 +6,12 @@ from bagwise.tasks.ordinal import Ordinal
 from bagwise.tasks.regression import Regression
 from bagwise.tasks.survival import Survival
 
+TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (Classification, Ordinal, Regression, Survival)
+}
+
 __all__ = [
+    "TASKS",
     "Classification",
     "ManyClasses",
     "ManyLabels",

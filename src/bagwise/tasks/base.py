@@ -8,15 +8,21 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from bagwise.bags import Bags
+from bagwise.bags.labels import positions_in
 from bagwise.support.arrays import Array
-from bagwise.support.errors import BagwiseError
+from bagwise.support.errors import BagwiseError, quoted
 from bagwise.targets import Link, Target
+from bagwise.tasks.answers import Answers, Columns
 
 
 class Task(ABC):
     """A task holds no labels. They come as `truth`, an array with one entry or row a bag."""
 
     name: ClassVar[str]
+    compared: ClassVar[tuple[str, ...]]  # the figures that methods are compared by, the chief first
+    needs: ClassVar[str]  # what training bags must have
+    score_name: ClassVar[str] = "score"
+    threshold: ClassVar[float | None] = None  # the score at which a prediction flips
 
     @classmethod
     @abstractmethod
@@ -30,6 +36,92 @@ class Task(ABC):
     def predict(self, scores: Array, link: Link | None) -> Array:
         """What an estimator's `predict` gives for these scores."""
         return scores
+
+    @property
+    def legend(self) -> str | None:
+        """How to read a prediction table."""
+        return None
+
+    def truth_of(self, y: Any, bags: Bags) -> Array:
+        """The truth of further bags, such as a test set."""
+        return self.of(y, bags)[1]
+
+    def as_y(self, truth: Array) -> Any:
+        """The labels that an estimator's `fit` takes."""
+        return truth.copy()
+
+    def strata(self, truth: Array) -> Array:
+        """A number for each bag, whose values folds should share evenly."""
+        return self.targets(truth)[0].strata
+
+    def can_learn_from(self, truth: Array) -> bool:
+        return len(truth) > 1 and self.targets(truth)[0].is_informative
+
+    def ask(self, estimator: Any, X: Any) -> tuple[Array, Array]:
+        """Any fitted estimator's scores and predictions, in its own terms."""
+        if hasattr(estimator, "label_scores"):  # ours, which spare the second pass of `predict`
+            scores = estimator.bag_scores(X)
+            return scores, estimator.label_scores(scores)
+        return self._ask_other(estimator, X)
+
+    def _ask_other(self, estimator: Any, X: Any) -> tuple[Array, Array]:
+        scores = predictions_of(estimator, X).astype(np.float64)
+        return scores, scores
+
+    def answers(self, estimator: Any, X: Any, training: Array) -> Answers:
+        """The same in this task's terms, from an estimator that was fitted to `training`."""
+        return Answers(*self.ask(estimator, X))
+
+    @abstractmethod
+    def prediction_table(self, estimator: Any, X: Any, times: Array | None = None) -> Columns:
+        """The columns of `predict_bags`."""
+
+    @abstractmethod
+    def held_out_table(self, truth: Array, answers: Answers, positive: int) -> Columns:
+        """The columns of an evaluation's `predictions`."""
+
+    @abstractmethod
+    def figures(self, truth: Array, answers: Answers, positive: int) -> dict[str, float]:
+        """NaN where these bags leave a figure undefined. `positive` is the class to report."""
+
+    @abstractmethod
+    def explained(self, predictions: pd.DataFrame, y: Any, label: Any) -> pd.DataFrame:
+        """From a prediction table, one with a single `score`, and with `truth` if there is `y`.
+
+        `y` may have blanks. `label` is the class to explain, if there is one.
+        """
+
+    @abstractmethod
+    def mistakes(self, explained: pd.DataFrame) -> Array:
+        """How wrong each bag of that table is; not above zero if it is right or has no label."""
+
+
+def predictions_of(estimator: Any, X: Any) -> Array:
+    if not hasattr(estimator, "predict"):
+        raise BagwiseError(f"{type(estimator).__name__} needs a method predict.")
+    predictions = np.asarray(estimator.predict(X))
+    if predictions.shape not in ((len(X),), (len(X), 1)):
+        raise BagwiseError(
+            f"The method gave predictions of shape {predictions.shape} for {len(X):,} bags."
+        )
+    return predictions.ravel()
+
+
+def known_positions(classes: Array, labels: Array) -> Array:
+    """The positions of test bags' labels among the classes of training."""
+    if labels.size != len(labels):
+        raise BagwiseError("The test bags need one label each, like the training bags.")
+    positions = positions_in(classes, labels)
+    refuse_strange(labels.ravel()[positions < 0])
+    return positions
+
+
+def refuse_strange(labels: Array) -> None:
+    if len(labels):
+        raise BagwiseError(
+            f"The test bags have labels that no training bag has: {quoted(pd.unique(labels))}; "
+            "spell them as in training, or leave those bags out with --missing."
+        )
 
 
 def one_a_bag(y: Any, bags: Bags) -> Array:

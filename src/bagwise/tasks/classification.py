@@ -1,31 +1,50 @@
 """Two classes, many classes, or several labels a bag. One-vs-rest lives here alone."""
 
+import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, log_expit, softmax
+from sklearn.exceptions import DataConversionWarning
 
 from bagwise.bags import Bags
-from bagwise.bags.labels import encode_labels
+from bagwise.bags.labels import are_measurements, find_class
 from bagwise.support.arrays import Array
+from bagwise.support.errors import BagwiseError, quoted
 from bagwise.targets import Binary, Link, Target
-from bagwise.tasks.base import Task
+from bagwise.targets.ranking import auc
+from bagwise.tasks.answers import Answers, Columns, named_columns
+from bagwise.tasks.base import Task, known_positions, refuse_strange
 
 
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
-    """The truth is a boolean table of bags by classes."""
+    """The truth, and the answers, are tables of bags by classes, also for two classes."""
 
     classes: Array  # sorted; for several labels, their names or positions
 
     name = "classification"
+    compared = ("auc", "accuracy", "balanced_accuracy")
+    needs = "a second class"
+    threshold = 0.0
 
     @classmethod
     def of(cls, y: Any, bags: Bags) -> tuple["Classification", Array]:
-        labels = encode_labels(y, bags)
-        return KINDS[labels.kind](labels.classes), labels.members
+        """From two values, many classes, or a 0/1 matrix."""
+        values = _checked(y, bags)
+        if values.ndim == 2:
+            if not np.isin(values, (0, 1)).all():
+                raise BagwiseError("A matrix of labels must hold only 0 and 1, one column a label.")
+            return ManyLabels(
+                np.asarray(getattr(y, "columns", range(values.shape[1])))
+            ), values == 1
+        classes = _classes(values)
+        return (TwoClasses if len(classes) == 2 else ManyClasses)(classes), values[
+            :, None
+        ] == classes
 
     def targets(self, truth: Array) -> list[Target]:
         """Each class against the rest. Of two, a model needs only one."""
@@ -34,6 +53,140 @@ class Classification(Task):
     @abstractmethod
     def probabilities(self, scores: Array) -> Array:
         """One column a class, from log-odds."""
+
+    def truth_of(self, y: Any, bags: Bags) -> Array:
+        return self._members(known_positions(self.classes, np.asarray(y)))
+
+    def _members(self, positions: Array) -> Array:
+        return np.asarray(positions[:, None] == np.arange(len(self.classes)))
+
+    def as_y(self, truth: Array) -> Array:
+        return np.asarray(self.classes[truth.argmax(axis=1)])
+
+    def strata(self, truth: Array) -> Array:
+        """Each bag's class; with several labels, its rarest, which is the hardest to spread."""
+        rarity = truth / np.maximum(truth.sum(axis=0), 1)
+        return np.where(truth.any(axis=1), rarity.argmax(axis=1), len(self.classes))
+
+    def can_learn_from(self, truth: Array) -> bool:
+        return bool(truth.any(axis=0).sum() > 1)
+
+    def _ask_other(self, estimator: Any, X: Any) -> tuple[Array, Array]:
+        """Scores point to `classes_[1]`, or have one column a class."""
+        if hasattr(estimator, "decision_function"):
+            scores = np.asarray(estimator.decision_function(X))
+        elif hasattr(estimator, "predict_proba"):
+            given = estimator.predict_proba(X)
+            scores = np.array(given)[:, :, -1].T if isinstance(given, list) else np.asarray(given)
+        else:
+            raise BagwiseError(
+                f"{type(estimator).__name__} needs decision_function or predict_proba."
+            )
+        labels = np.asarray(estimator.predict(X)) if hasattr(estimator, "predict") else np.empty(0)
+        if scores.ndim == 2 and scores.shape[1] <= 2 and labels.ndim == 1:
+            scores = scores[:, -1]
+        return scores, labels
+
+    def answers(self, estimator: Any, X: Any, training: Array) -> Answers:
+        given, labels = self.ask(estimator, X)
+        known = self.scored_classes(training)
+        by_class = np.column_stack([-given, given]) if given.ndim == 1 else given
+        if by_class.shape != (len(X), known.sum()):
+            raise BagwiseError(
+                f"The method gave scores of shape {given.shape} "
+                f"for {len(X):,} bags in {known.sum()} classes."
+            )
+        scores = np.full((len(X), len(known)), by_class.min() - 1.0)
+        scores[:, known] = by_class
+        cut = 0.0 if hasattr(estimator, "decision_function") else 0.5
+        chosen = np.flatnonzero(self.classes == getattr(estimator, "pos_label_", None))
+        positive = int(chosen[0]) if len(chosen) else -1
+        return Answers(scores, self._predicted(labels, scores - cut), positive=positive)
+
+    def scored_classes(self, training: Array) -> Array:
+        """A class too rare to be among the training bags has no column of scores."""
+        return np.asarray(training.any(axis=0))
+
+    def _predicted(self, labels: Array, margins: Array) -> Array:
+        """From `predict`, or from the scores if it is missing or does not give labels."""
+        if len(labels) and np.isin(labels, self.classes).all():
+            return np.asarray(labels.reshape(-1, 1) == self.classes)
+        return np.asarray(self.predict(self._reported(margins, 1), None)[:, None] == self.classes)
+
+    def _reported(self, by_class: Array, positive: int) -> Array:
+        """The columns that a user is shown."""
+        return by_class
+
+    def prediction_table(self, estimator: Any, X: Any, times: Array | None = None) -> Columns:
+        scores, labels = self.ask(estimator, X)
+        classes = self.classes
+        flipped = scores.ndim == 1 and positive_class(estimator) == classes[0]
+        columns = named_columns("prediction", labels, classes)
+        columns |= named_columns("score", -scores if flipped else scores, classes)
+        if hasattr(estimator, "probabilities_of_scores"):
+            named = classes == positive_class(estimator) if scores.ndim == 1 else slice(None)
+            chances = estimator.probabilities_of_scores(scores)
+            columns |= named_columns("probability", chances[:, named], classes[named])
+        return columns
+
+    def held_out_table(self, truth: Array, answers: Answers, positive: int) -> Columns:
+        return (
+            named_columns("label", self.as_y(truth), self.classes)
+            | named_columns("prediction", self.as_y(answers.predicted), self.classes)
+            | named_columns("score", self._reported(answers.scores, positive), self.classes)
+        )
+
+    def class_figures(self, truth: Array, answers: Answers) -> pd.DataFrame:
+        """One row for each class against the rest."""
+        right = truth == answers.predicted
+        with np.errstate(invalid="ignore"):
+            sensitivity = (right & truth).sum(axis=0) / truth.sum(axis=0)
+            specificity = (right & ~truth).sum(axis=0) / (~truth).sum(axis=0)
+        return pd.DataFrame(
+            {
+                "auc": [auc(*pair) for pair in zip(truth.T, answers.scores.T, strict=True)],
+                "accuracy": right.mean(axis=0),
+                "balanced_accuracy": (sensitivity + specificity) / 2,
+                "sensitivity": sensitivity,
+                "specificity": specificity,
+            }
+        )
+
+    def figures(self, truth: Array, answers: Answers, positive: int) -> dict[str, float]:
+        """The mean over the classes that have them."""
+        return dict(self.class_figures(truth, answers).mean())
+
+    def explained(self, predictions: pd.DataFrame, y: Any, label: Any) -> pd.DataFrame:
+        if "score" in predictions:
+            table = predictions.rename(columns=lambda name: name.partition("_")[0])
+            table["class"] = label
+        else:
+            table = self._of_one_class(predictions, label)
+        if y is not None:
+            table["truth"] = _truth(y, table["class"].to_numpy(), self.classes)
+        return table
+
+    def _of_one_class(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
+        """The columns of this class, or of each bag's likeliest."""
+
+        def by_class(name: str) -> Array:
+            return np.asarray(predictions[[f"{name}_{own}" for own in self.classes]])
+
+        chosen = by_class("score").argmax(axis=1)
+        if label is not None:
+            chosen[:] = find_class(self.classes, label)
+        table = predictions.filter(["bag", "prediction"])
+        for name in ("prediction", "score", "probability"):
+            if f"{name}_{self.classes[0]}" in predictions:
+                table[name] = by_class(name)[np.arange(len(table)), chosen]
+        return table.assign(**{"class": self.classes[chosen]})
+
+    def mistakes(self, explained: pd.DataFrame) -> Array:
+        said, true = (
+            explained[name].astype(str).str.casefold() for name in ("prediction", "truth")
+        )
+        is_wrong = (said != true) & explained["truth"].notna()
+        return np.asarray(is_wrong * (1 + explained["score"].abs()))
 
 
 class TwoClasses(Classification):
@@ -45,6 +198,12 @@ class TwoClasses(Classification):
     def probabilities(self, scores: Array) -> Array:
         return np.asarray(expit(np.column_stack([-scores, scores])))
 
+    def _reported(self, by_class: Array, positive: int) -> Array:
+        return by_class[:, positive]
+
+    def figures(self, truth: Array, answers: Answers, positive: int) -> dict[str, float]:
+        return dict(self.class_figures(truth, answers).iloc[positive])
+
 
 class ManyClasses(Classification):
     def predict(self, scores: Array, link: Link | None) -> Array:
@@ -52,6 +211,11 @@ class ManyClasses(Classification):
 
     def probabilities(self, scores: Array) -> Array:
         return np.asarray(softmax(log_expit(scores), axis=1))
+
+    def figures(self, truth: Array, answers: Answers, positive: int) -> dict[str, float]:
+        figures = super().figures(truth, answers, positive)
+        accuracy = float((truth & answers.predicted).any(axis=1).mean())
+        return figures | {"accuracy": accuracy, "balanced_accuracy": figures["sensitivity"]}
 
 
 class ManyLabels(Classification):
@@ -61,9 +225,102 @@ class ManyLabels(Classification):
     def probabilities(self, scores: Array) -> Array:
         return np.asarray(expit(scores))
 
+    def truth_of(self, y: Any, bags: Bags) -> Array:
+        columns = self.columns_in(y)
+        values = np.asarray(y)[:, columns]
+        refuse_strange(values[~np.isin(values, (0, 1))])
+        return np.asarray(values == 1)
+
+    def columns_in(self, y: Any) -> list[int]:
+        """Where test bags have each label: by name if both sides have names."""
+        names = self.classes
+        if hasattr(y, "columns") and names.tolist() != list(range(len(names))):
+            own = list(y.columns)
+            if missing := [name for name in names if name not in own]:
+                raise BagwiseError(f"The test bags lack the labels {quoted(missing)}.")
+            return [own.index(name) for name in names]
+        if np.shape(y)[1:] != names.shape:
+            raise BagwiseError(
+                f"The test bags need {len(names)} labels each, like the training bags."
+            )
+        return list(range(len(names)))
+
+    def as_y(self, truth: Array) -> Array:
+        return 1 * truth
+
+    def can_learn_from(self, truth: Array) -> bool:
+        return bool(truth.any())
+
+    def scored_classes(self, training: Array) -> Array:
+        return np.ones(len(self.classes), bool)
+
+    def _predicted(self, labels: Array, margins: Array) -> Array:
+        return np.asarray(labels == 1 if labels.shape == margins.shape else margins > 0)
+
 
 KINDS: dict[str, type[Classification]] = {
     "binary": TwoClasses,
     "multiclass": ManyClasses,
     "multilabel": ManyLabels,
 }
+
+
+def positive_class(estimator: Any) -> Any:
+    """Of two classes, the one that a table's scores point to."""
+    return getattr(estimator, "pos_label_", estimator.classes_[1])
+
+
+def _checked(y: Any, bags: Bags) -> Array:
+    if y is None:
+        raise BagwiseError("Training requires y to be passed, but the target y is None.")
+    values = np.asarray(y)
+    if values.dtype.names:
+        raise BagwiseError("The labels are times and events, which need a method for survival.")
+    if values.ndim not in (1, 2) or len(values) != len(bags):
+        raise BagwiseError(
+            f"There are {len(bags):,} bags, but y has shape {values.shape}: "
+            "give one label a bag, not one an instance."
+        )
+    if (blank := np.nonzero(pd.isna(np.asarray(y, object)))[0]).size:
+        raise BagwiseError(f"Bag {bags.name(blank[0])} has no label (y contains NaN).")
+    if values.shape[1:] != (1,):
+        return values
+    warnings.warn(
+        "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4
+    )
+    return values.ravel()
+
+
+def _classes(values: Array) -> Array:
+    try:
+        classes = np.unique(values)
+    except TypeError as error:
+        raise BagwiseError("The labels mix text and numbers; make them all one kind.") from error
+    if len(classes) == 1:
+        raise BagwiseError(
+            f"All bags have the label {quoted(classes)}, which is one class; "
+            "two classes are needed."
+        )
+    if are_measurements(values):
+        raise BagwiseError(
+            f"The labels look continuous ({len(classes):,} values from {classes[0]} to "
+            f"{classes[-1]}), so say what is meant: to predict the number, --task regression or a "
+            f"regressor; for two classes, a cutoff such as --cutoff {np.median(values):g}; if each "
+            "value is a class, --task classification or labels given as text."
+        )
+    return classes
+
+
+def _truth(y: Any, explained: Array, classes: Array) -> Array:
+    """The true labels, written as the predictions are."""
+    labels = np.asarray(y[list(classes)] if hasattr(y, "columns") else y)
+    known = {str(label).casefold() for label in classes}
+    given = {str(label).removesuffix(".0") for label in pd.Series(labels.ravel()).dropna()}
+    if labels.ndim == 1 and given and not any({g.casefold(), f"{g}.0"} & known for g in given):
+        raise BagwiseError(
+            f"The labels {quoted(sorted(given))} are not the model's classes, {quoted(classes)}."
+        )
+    labels = labels[explained[:, None] == classes] if labels.ndim == 2 else labels
+    if labels.dtype.kind == "f" and np.isnan(labels).any():  # 1 and not 1.0, beside a blank
+        return np.asarray(pd.Series(labels).convert_dtypes().to_numpy(object, na_value=None))
+    return labels

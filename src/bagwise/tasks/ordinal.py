@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import cohen_kappa_score
 
 from bagwise.bags import Bags
+from bagwise.bags.labels import positions_in
+from bagwise.bags.ordering import in_order
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.targets import Link, Ranks, Target
 from bagwise.targets.continuous import Thresholds
-from bagwise.tasks.base import Task, one_a_bag
+from bagwise.tasks.answers import Answers, Columns, named_columns
+from bagwise.tasks.base import Task, known_positions, one_a_bag, predictions_of
+from bagwise.tasks.regression import rank_correlation
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,20 +27,16 @@ class Ordinal(Task):
     classes: Array  # lowest first
 
     name = "ordinal"
+    compared = ("kappa", "accuracy")
+    needs = "a second class"
 
     @classmethod
     def of(cls, y: Any, bags: Bags, order: Sequence[Any] | None = None) -> tuple["Ordinal", Array]:
-        """The order is that given, else that of an ordered `Categorical`, else that of numbers."""
+        """The order is that given, else that of an ordered `Categorical`, else the evident one."""
         values = one_a_bag(y, bags)
         if order is None and getattr(getattr(y, "dtype", None), "ordered", False):
             order = list(y.dtype.categories)
-        present = pd.unique(values).tolist()
-        if order is None and any(isinstance(label, str) for label in present):
-            raise BagwiseError(f"Give the order of the classes {quoted(present)} with --order.")
-        order = sorted(present) if order is None else order
-        if absent := [label for label in present if label not in order]:
-            raise BagwiseError(f"The order of the classes lacks {quoted(absent)}.")
-        classes = np.array([label for label in order if label in present], values.dtype)
+        classes = np.array(in_order(pd.unique(values).tolist(), order), values.dtype)
         return cls(classes), pd.Index(classes).get_indexer(values)
 
     def targets(self, truth: Array) -> list[Target]:
@@ -44,3 +45,68 @@ class Ordinal(Task):
     def predict(self, scores: Array, link: Link | None) -> Array:
         assert isinstance(link, Thresholds)
         return np.asarray(self.classes[link.probabilities(scores).argmax(axis=1)])
+
+    @property
+    def legend(self) -> str:
+        return f"A score is the expected position, from 0, among {quoted(self.classes, 20)}."
+
+    def truth_of(self, y: Any, bags: Bags) -> Array:
+        return known_positions(self.classes, np.asarray(y))
+
+    def as_y(self, truth: Array) -> Any:
+        return pd.Series(pd.Categorical.from_codes(truth, self.classes, ordered=True))
+
+    def answers(self, estimator: Any, X: Any, training: Array) -> Answers:
+        """From a model of grades, a classifier, or a regressor of their numbers or positions."""
+        if hasattr(estimator, "order_") and hasattr(estimator, "label_scores"):
+            scores, labels = self.ask(estimator, X)
+            own = positions_in(self.classes, estimator.order_)  # its bags may have lacked a class
+            steps = np.arange(len(own))
+            scores = scores + np.interp(scores, steps, own - steps)
+            return Answers(scores, positions_in(self.classes, labels))
+        labels = predictions_of(estimator, X)
+        if ((positions := positions_in(self.classes, labels)) >= 0).all():
+            return Answers(positions.astype(np.float64), positions)
+        steps = np.arange(len(self.classes))
+        values = self.classes if self.classes.dtype.kind in "iuf" else steps
+        scores = np.interp(labels.astype(np.float64), np.sort(values), np.argsort(values))
+        return Answers(scores, np.rint(np.nan_to_num(scores)).astype(np.int64))
+
+    def prediction_table(self, estimator: Any, X: Any, times: Array | None = None) -> Columns:
+        scores, labels = self.ask(estimator, X)
+        columns = {"prediction": labels, "score": scores}
+        lowest_first = positions_in(estimator.classes_, self.classes)
+        chances = estimator.probabilities_of_scores(scores)[:, lowest_first]
+        return columns | named_columns("probability", chances, self.classes)
+
+    def held_out_table(self, truth: Array, answers: Answers, positive: int) -> Columns:
+        label, prediction = self.classes[truth], self.classes[answers.predicted]
+        return {"label": label, "prediction": prediction, "score": answers.scores}
+
+    def figures(self, truth: Array, answers: Answers, positive: int) -> dict[str, float]:
+        predicted, steps = answers.predicted, np.arange(len(self.classes))
+        kappa = np.nan
+        if np.ptp(truth):
+            kappa = cohen_kappa_score(truth, predicted, labels=steps, weights="quadratic")
+        return {
+            "kappa": kappa,
+            "accuracy": np.mean(truth == predicted),
+            "spearman": rank_correlation(truth, answers.scores),
+        }
+
+    def explained(self, predictions: pd.DataFrame, y: Any, label: Any) -> pd.DataFrame:
+        if y is None:
+            return predictions
+        labels = np.asarray(y, object)
+        positions = positions_in(self.classes, labels)
+        if len(strange := labels[(positions < 0) & ~pd.isna(labels)]):
+            raise BagwiseError(
+                f"The labels {quoted(pd.unique(strange))} are not among the model's classes, "
+                f"{quoted(self.classes)}."
+            )
+        return predictions.assign(truth=self.as_y(positions))
+
+    def mistakes(self, explained: pd.DataFrame) -> Array:
+        truth = explained["truth"].cat.codes.to_numpy()
+        is_wrong = (truth >= 0) & (self.classes[truth] != explained["prediction"].to_numpy())
+        return np.asarray(is_wrong * np.abs(explained["score"].to_numpy() - truth))

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bagwise.bags import Bags
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
 from bagwise.targets import Target, TimeToEvent
+from bagwise.targets.ranking import concordance
+from bagwise.tasks.answers import Answers, Columns, named_columns
 from bagwise.tasks.base import Task, one_a_bag
+from bagwise.tasks.survival_figures import time_dependent_auc
 
 
 @dataclass(frozen=True)
@@ -17,18 +21,13 @@ class Survival(Task):
     """The truth has the fields "event" and "time", and a score is a risk."""
 
     name = "survival"
+    compared = ("c_index", "time_auc")
+    needs = "an event"
+    score_name = "risk"
 
     @classmethod
     def of(cls, y: Any, bags: Bags) -> tuple["Survival", Array]:
-        fields = np.asarray(y).dtype.names or ()
-        if y is not None and (len(fields) != 2 or y.dtype[0].kind != "b"):
-            raise BagwiseError(
-                "Survival needs y as a record array of (event, time), whose event is True or "
-                "False, as from numpy.rec.fromarrays([event, time])."
-            )
-        given = one_a_bag(y, bags)
-        truth = np.empty(len(bags), [("event", bool), ("time", np.float64)])
-        truth["event"], truth["time"] = (given[field] for field in fields)
+        truth = one_a_bag(None if y is None else _records(y), bags)
         if not (valid := np.isfinite(truth["time"]) & (truth["time"] >= 0)).all():
             bag = bags.name(int(valid.argmin()))
             raise BagwiseError(f"Bag {bag} has a time that is missing, infinite or negative.")
@@ -36,3 +35,71 @@ class Survival(Task):
 
     def targets(self, truth: Array) -> list[Target]:
         return [TimeToEvent(truth["event"], truth["time"])]
+
+    @property
+    def legend(self) -> str:
+        return (
+            "A higher risk means an earlier event. "
+            "A survival is the chance of no event up to that time."
+        )
+
+    def prediction_table(self, estimator: Any, X: Any, times: Array | None = None) -> Columns:
+        risks = self.ask(estimator, X)[0]
+        if hasattr(estimator, "survival_of_scores"):
+            times = _round_times(estimator.predictor_.link.times) if times is None else times
+            chances = estimator.survival_of_scores(risks, times)
+        elif times is None:
+            return {"risk": risks}
+        elif hasattr(estimator, "predict_survival"):
+            chances = np.asarray(estimator.predict_survival(X, times))
+        else:
+            raise BagwiseError(f"{type(estimator).__name__} needs a method predict_survival.")
+        return {"risk": risks} | named_columns("survival", chances, (f"{t:.10g}" for t in times))
+
+    def held_out_table(self, truth: Array, answers: Answers, positive: int) -> Columns:
+        """Each fold's model has a scale of its own, so its bags are split at their own median."""
+        risks = answers.scores
+        groups = np.where(risks > np.median(risks), "high", "low")
+        return {"time": truth["time"], "event": truth["event"], "risk": risks, "risk_group": groups}
+
+    def figures(self, truth: Array, answers: Answers, positive: int) -> dict[str, float]:
+        outcome = truth["event"], truth["time"]
+        return {
+            "c_index": concordance(*outcome, answers.scores),
+            "time_auc": time_dependent_auc(*outcome, answers.scores),
+        }
+
+    def explained(self, predictions: pd.DataFrame, y: Any, label: Any) -> pd.DataFrame:
+        table = predictions.assign(score=predictions["risk"])
+        if y is None:
+            return table
+        truth = _records(y)
+        written = [
+            None if np.isnan(time) else f"{'event' if event else 'censored'} at {time:g}"
+            for event, time in truth.tolist()
+        ]
+        return table.assign(time=truth["time"], event=truth["event"], truth=written)
+
+    def mistakes(self, explained: pd.DataFrame) -> Array:
+        """How far the ranks of risk and time disagree. Leaving a study early contradicts nothing."""
+        risks = explained["score"].where(explained["time"].notna())
+        too_high = risks.rank() - explained["time"].rank(ascending=False)
+        return np.asarray(too_high.mask(explained["event"], too_high.abs()))
+
+
+def _records(y: Any) -> Array:
+    given = np.asarray(y)
+    fields = given.dtype.names or ()
+    if len(fields) != 2 or given.dtype[0].kind != "b":
+        raise BagwiseError(
+            "Survival needs y as a record array of (event, time), whose event is True or "
+            "False, as from numpy.rec.fromarrays([event, time])."
+        )
+    truth = np.empty(given.shape, [("event", bool), ("time", np.float64)])
+    truth["event"], truth["time"] = (given[field] for field in fields)
+    return truth
+
+
+def _round_times(of_events: Array) -> Array:
+    """The quartiles, to two digits."""
+    return np.unique([float(f"{t:.2g}") for t in np.quantile(of_events, [0.25, 0.5, 0.75])])

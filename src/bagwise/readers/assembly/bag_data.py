@@ -9,7 +9,8 @@ import pandas as pd
 from bagwise.bags import BagData, Bags
 from bagwise.bags.data import Reading
 from bagwise.bags.schema import FEATURE_ROLES, Role, Schema
-from bagwise.readers.assembly import labelling, matrix
+from bagwise.readers.assembly import labelling, matrix, survival
+from bagwise.readers.assembly.covariates import check_covariates, to_covariates
 from bagwise.readers.assembly.leaks import check_for_leaks
 from bagwise.readers.formats.source import whole_if_possible
 from bagwise.readers.options import Options
@@ -63,11 +64,12 @@ class _Assembly:
             ids=self.rows.ids,
             feature_names=features.names,
             groups=groups,
+            covariates=to_covariates(self._fields("covariate")),
             extras=self._extras(),
             categories=features.categories,
         )
         bags.origin = self.schema.origin
-        labels = self._fields("label") if options.asks_for_labels else []
+        labels = self._outcomes() if options.asks_for_labels else []
         reading = Reading(
             self.source.format,
             self.schema,
@@ -82,6 +84,11 @@ class _Assembly:
         data = self._labelled(data, labels) if labels else data
         self._refuse_many_ungrouped(data)
         return data
+
+    def _outcomes(self) -> list[Field]:
+        """The labels, or the time and the event. New bags may have just one of these two."""
+        pair = [*self._fields("time"), *self._fields("event")]
+        return pair if len(pair) == 2 else self._fields("label")
 
     def _refuse_many_ungrouped(self, data: BagData) -> None:
         """As when a patient is written once, in a cell that was merged over all the slides."""
@@ -162,8 +169,8 @@ class _Assembly:
 
     def _labelled(self, data: BagData, fields: list[Field]) -> BagData:
         purpose = self.options.purpose
-        y, known = labelling.to_y(fields, self.schema, purpose == "training")
-        names = [field.name for field in fields] if len(fields) > 1 else None
+        data, y, known = self._read_outcomes(data, fields)
+        names = [field.name for field in fields] if y.ndim == 2 else None
         if not known.any():
             if purpose != "scoring" and data.reading.missing_labels:
                 raise BagwiseError(
@@ -176,9 +183,33 @@ class _Assembly:
         data = replace(
             data if known.all() else _without_unlabelled(data, known), y=y, label_names=names
         )
-        if purpose == "training" and self.source.matrix is None:
-            check_for_leaks(data.bags, y, self.schema.having(*FEATURE_ROLES))
+        if purpose == "training":
+            self._check_for_leaks(data.bags, y)
         return data
+
+    def _read_outcomes(self, data: BagData, fields: list[Field]) -> tuple[BagData, Array, Array]:
+        """The data with what its labels tell of the task; those labels; and which bags have one."""
+        schema, in_training = self.schema, self.options.purpose == "training"
+        if schema.having("time"):
+            time, event = fields
+            y, known = survival.to_survival(time, event, schema.event_values)
+            if in_training:
+                survival.check_for_training(y, time, event, schema.event_values)
+            reading = replace(
+                data.reading, events=survival.describe_events(event, schema.event_values)
+            )
+        else:
+            y, known = labelling.to_y(fields, schema, in_training)
+            schema = labelling.with_task(schema, y, fields[0]) if in_training else schema
+            reading = replace(data.reading, schema=schema)
+        return replace(data, reading=reading), y, known
+
+    def _check_for_leaks(self, bags: Bags, y: Array) -> None:
+        if self.source.matrix is None:
+            check_for_leaks(bags, y, self.schema.having(*FEATURE_ROLES))
+        if bags.covariates is not None:
+            kept = self.options.kept_covariates
+            check_covariates(bags.covariates, self._fields("covariate"), y, kept)
 
 
 def _without_unlabelled(data: BagData, known: Array) -> BagData:

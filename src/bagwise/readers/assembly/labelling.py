@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bagwise.bags.labels import are_measurements
+from bagwise.bags.labels import are_continuous, are_measurements
+from bagwise.bags.ordering import in_order
 from bagwise.bags.schema import Schema
 from bagwise.readers.formats.source import whole_if_possible
 from bagwise.readers.schema.cells import to_ids
@@ -33,6 +35,7 @@ _HEDGE = re.compile(
     r"equivocal|inconclusive|ambiguous|uncertain|unclear|unsure|discordant|failed|excluded|invalid"
     r"|n[det]|qns|-9|-?99+|\[.*\]"
 )
+_MOST_GRADES = 20
 _FEW_CODES = 8  # numbered classes, among which 99 is not one
 
 
@@ -41,16 +44,36 @@ def to_y(fields: Sequence[Field], schema: Schema, in_training: bool) -> tuple[Ar
     columns = [field.labels for field in fields]
     known = np.logical_and.reduce([column.codes >= 0 for column in columns])
     labels = [_classes(column.take(np.flatnonzero(known)).values(), schema) for column in columns]
+    if len(fields) > 1 and schema.task not in (None, "classification"):
+        raise BagwiseError(f"The task {schema.task} takes one --label, not {len(fields)}.")
     if len(fields) > 1:
         flags = [_flags(own, field.name) for own, field in zip(labels, fields, strict=True)]
         return np.column_stack(flags), known
-    if in_training and schema.task is None and not fields[0].is_declared:
+    is_unchecked = schema.task is None or (schema.task == "ordinal" and not schema.order)
+    if in_training and is_unchecked and not fields[0].is_declared:
         _refuse_doubtful_classes(labels[0], fields[0])
     return labels[0], known
 
 
+def with_task(schema: Schema, y: Array, field: Field) -> Schema:
+    """With what the labels of training settle: that they are continuous, or their order."""
+    if schema.task is None and are_continuous(y):
+        return replace(schema, task="regression")
+    if schema.task != "ordinal" or not len(y):
+        return schema
+    if are_measurements(y) and len(np.unique(y)) > _MOST_GRADES:
+        raise BagwiseError(f"Column {field.name!r} holds measurements; say --task regression.")
+    order = schema.order or field.link.table.orders.get(field.name)
+    classes = in_order(pd.unique(y).tolist(), order)
+    return replace(schema, order=tuple(map(str, order or classes)))
+
+
 def with_blanks(y: Array, known: Array) -> Array:
     """`y` for all the bags, with NaN or None for those without a label."""
+    if y.dtype.names:
+        records = np.full(len(known), np.array((False, np.nan), y.dtype))
+        records[known] = y
+        return records
     if y.ndim == 2:
         return np.column_stack([with_blanks(column, known) for column in y.T])
     return Coded(np.where(known, np.cumsum(known) - 1, -1), y).values()
@@ -59,17 +82,20 @@ def with_blanks(y: Array, known: Array) -> Array:
 def _classes(labels: Array, schema: Schema) -> Array:
     labels = whole_if_possible(labels)
     is_numeric = labels.dtype.kind in "iuf"
-    if schema.cutoff is None:
+    if schema.cutoff is None and schema.task != "regression":
         if schema.task == "classification" and are_measurements(labels):
             return labels.astype(str).astype(object)
         return labels
     if not is_numeric and len(labels):
         words = labels[pd.isna(pd.to_numeric(labels, errors="coerce"))]
         shown = quoted(dict.fromkeys(words if len(words) else labels))
+        needing = "Regression" if schema.cutoff is None else "A cutoff"
         raise BagwiseError(
-            f"A cutoff needs numbers, but the labels include {shown}; name a word that means no "
+            f"{needing} needs numbers, but the labels include {shown}; name a word that means no "
             "label with --missing."
         )
+    if schema.cutoff is None:
+        return labels
     return (labels.astype(float) >= schema.cutoff).astype(np.int64)
 
 
@@ -108,7 +134,7 @@ def _refuse_doubtful_classes(labels: Array, field: Field) -> None:
     ):
         raise BagwiseError(
             f"The labels {quoted(extra)} could be classes or mean that there is no label; leave "
-            f"them out with --missing {extra[0]!r}, or keep them with --task classification."
+            f"them out with --missing {extra[0]!r}, or keep them with --task classification or --order."
         )
 
 

@@ -19,21 +19,41 @@ from bagwise.support.errors import BagwiseError
 _HEAD = 500
 _TRIAL_BAGS = 32  # of each class
 _CHANCE = 1e-3  # that honest columns would be taken for a leak
+_FEWEST_VALUES, _IN_STEP = 10, 0.999  # a rank correlation that leaves room for rounding
 _FLAGS = (-1, 0, 1)
 
 
-def check_for_leaks(bags: Bags, y: Array, features: Sequence[Column]) -> None:
+def check_for_leaks(
+    bags: Bags, y: Array, features: Sequence[Column], are_covariates: bool = False
+) -> None:
     names = [feature.name for feature in features]
     # A feature with a reason was vouched for, by the user or by the format.
     suspects = [column for column in _suspect_columns(bags) if not features[column].reason]
-    _refuse_potencies(
-        bags, [column for column in suspects if says(names[column], "potency")], names
-    )
+    if not are_covariates:
+        potencies = [column for column in suspects if says(names[column], "potency")]
+        _refuse_potencies(bags, potencies, names)
     unordered = {column for column in suspects if features[column].role == "category"}
-    targets = y.reshape(len(y), -1).T
+    for column, steady in _leaks(bags, y, suspects, unordered):
+        name = names[column]
+        if not are_covariates:
+            raise BagwiseError(_describe(name, steady, column in unordered))
+        raise BagwiseError(
+            f"The covariate {name!r} by itself gives the label away; take it out of --covariates, "
+            f"or use --keep {name!r} if it is known before the label is."
+        )
+
+
+def _leaks(
+    bags: Bags, y: Array, suspects: list[int], unordered: Collection[int]
+) -> Iterator[tuple[int, bool]]:
+    """The columns that tell the labels, and whether they are constant within bags."""
+    targets = [y[name] for name in y.dtype.names] if y.dtype.names else y.reshape(len(y), -1).T
     limit = np.log(_CHANCE / max(1, len(suspects) * len(targets)))
     for labels in targets:
         classes, codes = np.unique(labels, return_inverse=True)
+        if are_measurements(labels):
+            ordered = [column for column in suspects if column not in unordered]
+            yield from ((column, True) for column in _in_step(bags, labels, ordered))
         if len(classes) < 2 or are_measurements(labels):
             continue
         # What fails to tell the labels of a few bags cannot tell them all.
@@ -41,7 +61,18 @@ def check_for_leaks(bags: Bags, y: Array, features: Sequence[Column]) -> None:
         left = [column for column, *_ in _separating(bags[few], codes[few], suspects, unordered)]
         for column, log_chance, steady in _separating(bags, codes, left, unordered):
             if log_chance < limit:
-                raise BagwiseError(_describe(names[column], steady, column in unordered))
+                yield column, steady
+
+
+def _in_step(bags: Bags, labels: Array, columns: list[int]) -> list[int]:
+    """The steady columns that rank the bags as the labels do, as IC50 does beside pIC50."""
+    if not columns:
+        return []
+    lowest, highest = pool_many(bags, lambda rows: [rows[:, columns]] * 2, ["min", "max"])
+    table = pd.DataFrame(np.where(lowest == highest, lowest, np.nan), columns=columns)
+    table = table.loc[:, table.nunique() >= _FEWEST_VALUES]
+    agreement = table.corrwith(pd.Series(labels), method="spearman").abs()
+    return list(agreement.index[agreement >= _IN_STEP])
 
 
 def _refuse_potencies(bags: Bags, columns: list[int], names: Sequence[str]) -> None:

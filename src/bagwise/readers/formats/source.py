@@ -32,6 +32,7 @@ class Table:
     categorical: Collection[str] = ()  # typed so by the source, even if they look like numbers
     unusable: Sequence[str] = ()  # left out for holding neither numbers nor text
     declares_levels: bool = False  # so that none of them means a missing value, whatever it says
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of ordered categories
 
     @property
     def names(self) -> list[str]:

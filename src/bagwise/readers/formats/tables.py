@@ -78,10 +78,12 @@ def _tidy(table: Table) -> Table:
             while named and _is_empty(named[edge][1]):
                 del named[edge]
         named = [(str(i + 1), column) for i, (_, column) in enumerate(named)]
-    columns, categorical, unusable = [], [], []
+    columns, categorical, unusable, orders = [], [], [], {}
     for position, (name, column) in enumerate(named):
         if types.is_dictionary(column.type):
             categorical.append(name)
+            if column.type.ordered:
+                orders[name] = list(map(str, column.combine_chunks().dictionary.to_pylist()))
         column = _plain(column)
         if isinstance(column.type, _LISTS) and _is_number(column.type.value_type):
             columns += _spread(name, column)
@@ -98,7 +100,7 @@ def _tidy(table: Table) -> Table:
             cells = cells.filter(filled)
     if not cells.num_rows:
         raise EmptyTableError("The table has no rows of numbers or text.")
-    return Table(cells, table.has_header, categorical, unusable)
+    return Table(cells, table.has_header, categorical, unusable, orders=orders)
 
 
 def _plain(column: Cells) -> Cells:

@@ -34,14 +34,16 @@ class FeatureChoice:
             if patterns and not self._names and (option == "--keep" or not features):
                 raise BagwiseError(
                     f"{option} chooses columns of a table as features, but those of this source "
-                    f"({source.format}) are a matrix; leave the option out."
+                    f"({source.format}) are a matrix; for what describes whole bags, such as age, "
+                    "use --covariates."
                 )
             for pattern in patterns:
                 in_sheet = self._tables.named([pattern], ["labels", "groups"], required=False)
                 if in_sheet and not expand([pattern], features, required=False):
                     raise BagwiseError(
                         f"{option} {pattern!r} names a column that describes whole bags in a "
-                        "second table, and only the instances' own columns can be features."
+                        "second table, and only the instances' own columns can be features; "
+                        f"use --covariates {pattern!r}."
                     )
             chosen = expand(patterns, features)
             if (known := self._trained.features) is not None and patterns:

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bagwise.bags.schema import Column, Role, Schema, TableName, check_origin
-from bagwise.readers.names import expand, says
+from bagwise.bags.schema import OUTCOME_ROLES, Column, Role, Schema, TableName, check_origin
+from bagwise.readers.names import expand, lookup, says
 from bagwise.readers.options import NONE, Options
 from bagwise.readers.schema.cells import has_fractions
 from bagwise.readers.schema.feature_choice import ASKED, TRAINED, FeatureChoice
 from bagwise.readers.schema.fields import Field, Tables, only
 from bagwise.readers.schema.group_choice import GroupChoice, names_bags
-from bagwise.readers.schema.label_choice import find_label
+from bagwise.readers.schema.label_choice import find_label, has_no_label
+from bagwise.readers.schema.survival_choice import check_label, evident_pair, find_partner
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -19,6 +20,7 @@ _NAMED = "by its name"
 _ANYWHERE: tuple[TableName, ...] = ("groups", "data", "labels", "names")
 _LABELS_FIRST: tuple[TableName, ...] = ("labels", "data", "groups")
 _MAY_BE_GROUPS: tuple[Role, ...] = ("key", "site", "fold", "instance id")
+_SURVIVAL_ROLES: tuple[Role, ...] = ("time", "event")
 _DATA: tuple[TableName, ...] = ("data",)
 
 
@@ -26,10 +28,13 @@ def infer_schema(tables: Tables, options: Options) -> Schema:
     source = tables.source
     trained = options.trained.schema
     check_origin(trained.origin, source.matrix_name or source.encoder)
+    columns = _Inference(tables, options).columns()
     return Schema(
-        columns=_Inference(tables, options).columns(),
+        columns=columns,
         has_header=source.table.has_header,
-        task=options.task,
+        task="survival" if any(column.role == "time" for column in columns) else options.task,
+        order=tuple(options.order),
+        event_values=tuple(options.event_values),
         cutoff=options.cutoff,
         positive=trained.positive,
         missing=tuple(options.missing),
@@ -56,7 +61,10 @@ class _Inference:
         self._as_in_training()
         self._as_declared()
         self._by_name()
+        self._covariates()
+        self._survival()
         self._label()
+        self._check_label()
         self._sites()
         self._group()
         return (*self.given, *self._the_rest())
@@ -93,6 +101,9 @@ class _Inference:
         options, trained = self.options, self.options.trained.schema
         asked: list[tuple[Role, Sequence[str | None], Sequence[TableName]]] = [
             ("label", options.label, _LABELS_FIRST),
+            ("time", [options.time], _LABELS_FIRST),
+            ("event", [options.event], _LABELS_FIRST),
+            ("covariate", options.covariates, _LABELS_FIRST),
             ("group", [options.group], _ANYWHERE),
             ("site", [options.site], _ANYWHERE),
             ("fold", options.folds, _LABELS_FIRST),
@@ -117,17 +128,17 @@ class _Inference:
         if role == "fold":
             kinds, columns = "a whole number, a file or a column", message.partition(";")[2]
             return f"--folds takes {kinds}, and {name!r} is neither;{columns}"
-        if role in ("label", "group", "site") and not self.tables.sheets:
+        if role in (*OUTCOME_ROLES, "covariate", "group", "site") and not self.tables.sheets:
             return f"{message[:-1]}, and a table with others can be given with --labels."
         return message
 
     def _refuse_second_role(self, role: Role, fields: Sequence[Field]) -> None:
         """A patient may be the group and the key, and a hospital the site and the fold."""
-        if len(fields) > 1 and role not in ("label", "fold"):
+        if len(fields) > 1 and role not in ("label", "covariate", "fold"):
             raise BagwiseError(f"The {role} is one column, not {quoted(f.name for f in fields)}.")
-        for other in ("bag", "part", "label"):
+        for other in ("bag", "part", *OUTCOME_ROLES):
             both = [field.name for field in self._having(other) if field in fields]
-            if both and "label" in (role, other):
+            if both and (role in (*OUTCOME_ROLES, "covariate") or other in OUTCOME_ROLES):
                 raise BagwiseError(f"Column {both[0]!r} cannot be both the {other} and the {role}.")
         kept = [field.name for field in fields if field.in_data and field.name in self.options.keep]
         if kept:
@@ -145,6 +156,8 @@ class _Inference:
         trained, options = self.options.trained.schema, self.options
         roles: dict[Role, Sequence[TableName]] = {
             "label": ("labels",) if options.labels is not None else _LABELS_FIRST,
+            "time": _LABELS_FIRST,
+            "event": _LABELS_FIRST,
             "group": _ANYWHERE,
             "site": _ANYWHERE,
             "instance label": _DATA,
@@ -160,7 +173,7 @@ class _Inference:
 
     def _as_declared(self) -> None:
         roles, settled = self.tables.source.roles, set(self.settled)
-        if self.options.labels is not None:
+        if self.options.labels is not None or self.options.task == "survival":
             settled.add("label")
         for field in self._free("data"):
             if (role := roles.get(field.name)) is not None:
@@ -193,6 +206,60 @@ class _Inference:
         elif self.options.site != NONE:
             self._give("unused", sites, "like a site")
 
+    def _covariates(self) -> None:
+        """New bags need those of training, and no others."""
+        options, needed = self.options, self.options.trained.schema.names("covariate")
+        asked = [field.name for field in self._having("covariate")]
+        is_changed = asked and {*map(str.casefold, asked)} != {*map(str.casefold, needed)}
+        if is_changed and options.trained.schema.columns:
+            raise BagwiseError(
+                "--covariates cannot change those of training; leave the option out."
+            )
+        for name in () if asked else needed:
+            if not (fields := self.tables.named([name], _LABELS_FIRST, required=False)):
+                is_scoring = options.purpose == "scoring"
+                option = "--labels, even without labels" if is_scoring else "--test-labels"
+                raise BagwiseError(
+                    f"The model needs the covariates {quoted(needed)}, and these bags lack "
+                    f"{name!r}; name a table that has them with {option}."
+                )
+            self._give("covariate", fields, TRAINED)
+        names = [field.name for field in self._having("covariate")]
+        twins = [field for field in self._left("data") if lookup(field.name, names)]
+        self._give("unused", twins, "a covariate")
+
+    def _survival(self) -> None:
+        options = self.options
+        tables: tuple[TableName, ...] = _DATA if options.labels is None else ("labels",)
+        is_open = options.task is None and options.cutoff is None and "label" not in self.settled
+        if (
+            is_open
+            and options.purpose == "training"
+            and (pair := evident_pair(self._free(*tables)))
+        ):
+            others = [f for f in self._free(*_LABELS_FIRST[:2]) if f not in pair]
+            if all(
+                has_no_label([f for f in others if f.in_data == side]) for side in (True, False)
+            ):
+                self._give("time", pair[:1], _NAMED)
+                self._give("event", pair[1:], _NAMED)
+                self.settled.add("label")
+        if options.task != "survival":
+            return
+        self.settled.add("label")
+        for role in _SURVIVAL_ROLES:
+            if not self._having(role) and (
+                options.purpose == "training" or options.time or options.event
+            ):
+                known = [*self._having("time"), *self._having("event")]
+                self._give(role, [find_partner(role, self._free(*_LABELS_FIRST), known)], _NAMED)
+
+    def _check_label(self) -> None:
+        options = self.options
+        for label in self._having("label") if options.purpose == "training" else ():
+            others = [*self._left(*_LABELS_FIRST), *self._having("covariate")]
+            check_label(label, others, insists=options.task == "regression" and bool(options.label))
+
     def _label(self) -> None:
         options = self.options
         if "label" in self.settled:
@@ -222,8 +289,9 @@ class _Inference:
 
     def _label_in_sheet(self) -> bool:
         free = self._free("labels")
-        if self.options.purpose == "scoring" and self.tables.bag[0] == "labels":
-            free = [field for field in free if field.says("label")]  # it is there for its bags
+        has_other_use = self.tables.bag[0] == "labels" or self._having("covariate")
+        if self.options.purpose == "scoring" and has_other_use:
+            free = [field for field in free if field.says("label")]
         if found := find_label(free, self.options.cutoff):
             self._take_label(*found)
             return True
@@ -276,7 +344,7 @@ class _Inference:
             self._give("group", others, "the only one that could be")
 
     def _labels(self) -> Array | None:
-        for field in self._having("label")[:1]:
+        for field in (self._having("label") or self._having("time"))[:1]:
             labels, cutoff = field.labels.values(), self.options.cutoff
             if cutoff is None or labels.dtype.kind not in "iuf":
                 return labels
@@ -291,7 +359,7 @@ class _Inference:
             if field.name in (source.file, source.folder, *self.tables.bag[1].split(","))
         ]
         self._give("unused", places, "where the instances are")
-        labels = [field.name for field in self._having("label")]
+        labels = [field.name for role in OUTCOME_ROLES for field in self._having(role)]
         return [
             *self.features.columns(self._left("data"), labels),
             *(Column(name, "unused", "neither numbers nor text") for name in source.table.unusable),

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from bagwise.readers.schema.cells import has_fractions, holds_dates
 from bagwise.readers.schema.fields import Field, only
+from bagwise.readers.schema.survival_choice import holds_times
+from bagwise.support.errors import BagwiseError
 
 _MAX_CLASSES, _MAX_ARMS = 20, 4
 _OTHER_ROLES = ("id", "counter", "text", "split", "group", "likely bag", "covariate", "site")
@@ -42,8 +44,19 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
         reason = "the only one that could be"
         if cutoff is None and not outcomes and not any(map(_has_few_values, candidates)):
             return None
-    name = only([field.name for field in candidates], "label", "--label")
+    option = "--label" + ", or for survival with --time and --event" * any(
+        map(holds_times, candidates)
+    )
+    name = only([field.name for field in candidates], "label", option)
     return None if name is None else (by_name[name], reason)
+
+
+def has_no_label(free: Sequence[Field]) -> bool:
+    """Whether none of these columns could be a label."""
+    try:
+        return find_label(free, None) is None
+    except BagwiseError:  # several could
+        return False
 
 
 def _names_arms(field: Field) -> bool:

@@ -86,7 +86,7 @@ def _part_column(
 
 def _free_names(source: Source, options: Options) -> list[str]:
     names = source.table.names
-    roles = [*options.label, options.instance_label, options.instance_id, *options.ignore]
+    roles = [*options.bag_values, options.instance_label, options.instance_id, *options.ignore]
     chosen = expand(options.features, names, required=False)
     taken = {
         *expand([*filter(None, roles), *options.keep], names, required=False),
@@ -176,7 +176,7 @@ def _link_sheets(
     named = [*filter(None, [wanted, options.group])]
     while waiting:
         sheet = sheets[name := waiting.pop(0)]
-        not_keys = expand([*options.label, *options.ignore], sheet.names, required=False)
+        not_keys = expand([*options.bag_values, *options.ignore], sheet.names, required=False)
         sides = _sides(source, links, sheet, named)
         own, called_ids = (data.key, data.rows.ids), expand(named, sheet.names, required=False)
         try:
