@@ -42,7 +42,8 @@ def test_a_name_that_says_so_settles_it_beside_measurements():
 def test_the_time_of_an_event_is_no_feature_for_it():
     table = TABLE.assign(time=AMOUNT, status=FLAG)
     assert bw.read_bags(table, label="status").bags.feature_names == ["mass", "charge"]
-    assert bw.read_bags(table, label="time", cutoff=6).bags.feature_names == ["mass", "charge"]
+    data = bw.read_bags(table, time="time")
+    assert data.bags.feature_names == ["mass", "charge"]
 
 
 def test_ages_are_classes_only_on_request():

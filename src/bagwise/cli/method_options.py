@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bagwise.registry import make_method
+from bagwise.registry import METHODS, make_method
 from bagwise.support.cluster import on_cluster
 from bagwise.support.errors import BagwiseError, quoted
 
@@ -48,7 +48,7 @@ def build_methods(
             raise BagwiseError(
                 f"{name or method} is chosen twice; name the variants, as in -m other={method}."
             )
-        methods[name or method] = make_method(method, task)
+        methods[name or method] = _make(method, task)
         if not hasattr(methods[name or method], "fit"):
             raise BagwiseError(f"{method} is not an estimator: it has no method fit.")
     for estimator in methods.values():
@@ -71,6 +71,15 @@ def build_methods(
                 f"There is no parameter {parameter!r}; there are {quoted(known, 30)}."
             )
     return methods
+
+
+def _make(method: str, task: str) -> Any:
+    try:
+        return make_method(method, task)
+    except BagwiseError as error:
+        if task == "regression" and method in METHODS:
+            raise BagwiseError(f"{error} Or make two classes with --cutoff.") from None
+        raise
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from bagwise.tasks import TASKS, Classification, Ordinal, Regression, Survival, 
 
 COVARIATES_ALONE = "covariates alone"
 
-_SERVED: dict[type, type[Task]] = {
+_SERVED: dict[type, Any] = {
     BagClassifier: Classification,
     BagOrdinal: Ordinal,
     BagSurvival: Survival,
@@ -116,4 +116,4 @@ def describe_covariates(data: BagData, methods: Mapping[str, Any]) -> Iterator[s
     if own := [
         n for n, method in methods.items() if not isinstance(_innermost(method), BagPredictor)
     ]:
-        yield f"It is not known whether {quoted(own)} used the covariates, which are in X.covariates."
+        yield f"It is not known whether {quoted(own)} used them; they are in X.covariates."

@@ -58,7 +58,8 @@ def evaluate(
     ----------
     estimators : an estimator or a method's name, a list of them, or a dict from name to these
         An estimator is anything with `fit` and either `decision_function` or `predict_proba`;
-        for tasks other than classification, with `fit` and `predict`. A name picks the task's class.
+        for tasks other than classification, with `fit` and `predict`. A name suits any task
+        that its method serves.
     X, y : bags and their labels
         Or `BagData` alone, whose missing values and categories are then filled in each fold.
         If the bags have covariates, a method "covariates alone" is added.

@@ -41,9 +41,7 @@ def check_against_task(options: Options) -> None:
         if not is_same or (
             trained.order and in_order(trained.order, options.order) != [*trained.order]
         ):
-            raise BagwiseError(
-                "The task and the order of classes were settled in training; leave out the options that change them."
-            )
+            raise BagwiseError("The task and the order of classes cannot change after training.")
 
 
 def check_against_source(source: Any, options: Options) -> None:

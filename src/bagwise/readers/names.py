@@ -30,7 +30,8 @@ _PATTERNS = {
     rf"|{_UNIT}_to_.+|(event|fu)_?{_UNIT}|fustat|deceased|cnsr"
     r"|(vital_)?status|event|died|dead|death|censor(ed|ship)?|follow_?up(_.+)?",
     "event": r"(.+_)?(event|died|dead|death|deceased|alive|relapsed?|recurrence|progression"
-    r"|cens|censor(ed|ship|ing)?|cnsr)(_(observed|indicator))?",
+    r"|cens|censor(ed|ship|ing)?|cnsr|vital)(_(observed|indicator|flag|status))?",
+    "perhaps a time": rf"(?!age_)(.+_)?({_UNIT}|{_ENDPOINT}|duration|follow_?up)(_.+)?",
     "duration": rf"{_UNIT}|duration|(time|duration)_(in_)?{_UNIT}",
     "covariate": r"sex|gender|age(_.+)?|race|(.+_)?ethnicity",
     "finding": r"(.+_)?(histolog\w*|morphology|subtype|icd|tnm|stage|grade|diagnosis)(_.+)?",
@@ -74,8 +75,8 @@ def says(name: str, *roles: str) -> bool:
 
 
 def suggests_a_role(name: str) -> bool:
-    """A column such as `relapse` is an event only where one is looked for."""
-    return bool(_roles(name) - {"event"})
+    """Names such as `relapse` and `retention_time` matter only where survival is in question."""
+    return bool(_roles(name) - {"event", "perhaps a time"})
 
 
 def endpoint(name: str) -> str | None:

@@ -12,7 +12,7 @@ from bagwise.evaluation import Evaluation
 from bagwise.report.tables import HEADINGS
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError
-from bagwise.tasks import Classification, Task, TwoClasses
+from bagwise.tasks import Classification, TwoClasses
 
 _GRID = np.linspace(0, 1, 201)
 _COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
@@ -87,7 +87,7 @@ def _mean_curves(
     return axes
 
 
-def check_task(result: Evaluation, plot: str, *tasks: type[Task]) -> None:
+def check_task(result: Evaluation, plot: str, *tasks: type) -> None:
     if not isinstance(result.task, tasks):
         raise BagwiseError(f"{plot} cannot be drawn for this task ({result.task.name}).")
 

@@ -43,7 +43,7 @@ class Regression(Task):
 
     @property
     def legend(self) -> str:
-        return "The range from low to high holds the true value for 90% of bags like those in training."
+        return "For 90% of bags like those in training, the truth lies between low and high."
 
     def answers(self, estimator: Any, X: Any, training: Array) -> Answers:
         return self._with_intervals(estimator, X)

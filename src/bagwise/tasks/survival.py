@@ -81,7 +81,7 @@ class Survival(Task):
         return table.assign(time=truth["time"], event=truth["event"], truth=written)
 
     def mistakes(self, explained: pd.DataFrame) -> Array:
-        """How far the ranks of risk and time disagree. Leaving a study early contradicts nothing."""
+        """How far the ranks of risk and time disagree. Early censoring contradicts nothing."""
         risks = explained["score"].where(explained["time"].notna())
         too_high = risks.rank() - explained["time"].rank(ascending=False)
         return np.asarray(too_high.mask(explained["event"], too_high.abs()))

@@ -134,7 +134,8 @@ def _refuse_doubtful_classes(labels: Array, field: Field) -> None:
     ):
         raise BagwiseError(
             f"The labels {quoted(extra)} could be classes or mean that there is no label; leave "
-            f"them out with --missing {extra[0]!r}, or keep them with --task classification or --order."
+            f"them out with --missing {extra[0]!r}, or keep them with --task classification "
+            "or --order."
         )
 
 

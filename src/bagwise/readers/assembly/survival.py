@@ -48,7 +48,8 @@ def check_for_training(y: Array, time: Field, event: Field, event_values: Sequen
     present = {_plainly(state) for state in states.present}
     if absent := [value for value in event_values if _plainly(value) not in present]:
         raise BagwiseError(
-            f"--event names {quoted(absent)}, but column {event.name!r} has {quoted(states.present)}."
+            f"--event names {quoted(absent)}, but column {event.name!r} has "
+            f"{quoted(states.present)}."
         )
     if not y["event"].any():
         raise BagwiseError(f"No bag has an event in column {event.name!r}; see --event.")

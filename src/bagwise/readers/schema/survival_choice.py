@@ -44,7 +44,9 @@ def find_partner(role: str, free: Sequence[Field], known: Sequence[Field]) -> Fi
 
 def check_label(label: Field, others: Sequence[Field], insists: bool) -> None:
     """Taken as a plain number, the end of a patient's follow-up would count as their death."""
-    if not holds_times(label) or not (events := [f.name for f in others if holds_events(f)]):
+    is_named = label.says("survival", "duration", "perhaps a time")
+    may_be_times = is_named and label.holds_numbers and label.n_levels > 2
+    if not may_be_times or not (events := [f.name for f in others if holds_events(f)]):
         return
     problem = f"Column {label.name!r} holds times that {quoted(events)} may mark as censored"
     remedy = (
