@@ -141,3 +141,16 @@ def test_a_feature_that_ranks_bags_as_their_numbers_do_is_a_leak():
     table = ROWS.merge(SHEET[["slide", "purity"]]).eval("twin = 10 ** purity")
     with refused("'twin' is constant"):
         bw.read_bags(table, label="purity")
+
+
+def test_a_sheet_may_hold_only_covariates():
+    table, sheet = ROWS.merge(SHEET[["slide", "months", "died"]]), SHEET[["slide", "age", "sex"]]
+    for option in ("labels", "groups"):
+        data = bw.read_bags(table, covariates="age", **{option: sheet[1:]})
+        assert (data.schema.task, data.groups) == ("survival", None)
+        assert dict(data.omissions())["with gaps in covariates (1)"] == "'s0000'"
+
+
+def test_regression_finds_the_one_number_that_describes_whole_bags():
+    data = bw.read_bags(ROWS.merge(SHEET[["slide", "purity"]]), task="regression")
+    assert data.schema.names("label") == ["purity"]

@@ -214,13 +214,15 @@ class BagData:
 
     def omissions(self) -> Iterator[tuple[str, str]]:
         """Headings and texts for all that was given and is not among the bags as it was."""
-        reading = self.reading
+        reading, covariates = self.reading, self.bags.covariates
+        gaps = None if covariates is None else covariates.isna().to_numpy().any(axis=1)
         for heading, ids in (
             ("left out for want of instances", reading.empty_bags),
             ("left out for want of a label", self.unlabelled.ids if self.unlabelled else ()),
             ("not in the label table", reading.unmatched_bags),
             ("listed, but without a bag", reading.unmatched_labels),
             ("each a group of its own", reading.ungrouped_bags),
+            ("with gaps in covariates", () if gaps is None else self.bags.ids[gaps]),
         ):
             if len(ids):
                 yield f"{heading} ({len(ids):,})", quoted(ids, 20)

@@ -107,6 +107,10 @@ class Options:
         return [Path(sheet) for sheet in sheets if isinstance(sheet, str | PathLike)]
 
     @property
+    def needs_numbers(self) -> bool:
+        return self.cutoff is not None or self.task == "regression"
+
+    @property
     def asks_for_labels(self) -> bool:
         return (
             self.purpose != "scoring"

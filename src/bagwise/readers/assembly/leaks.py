@@ -53,7 +53,9 @@ def _leaks(
         classes, codes = np.unique(labels, return_inverse=True)
         if are_measurements(labels):
             ordered = [column for column in suspects if column not in unordered]
-            yield from ((column, True) for column in _in_step(bags, labels, ordered))
+            few = np.arange(0, len(labels), len(labels) // _HEAD + 1)
+            left = _in_step(bags[few], labels[few], ordered)
+            yield from ((column, True) for column in _in_step(bags, labels, left))
         if len(classes) < 2 or are_measurements(labels):
             continue
         # What fails to tell the labels of a few bags cannot tell them all.

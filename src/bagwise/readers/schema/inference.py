@@ -230,14 +230,10 @@ class _Inference:
 
     def _survival(self) -> None:
         options = self.options
-        tables: tuple[TableName, ...] = _DATA if options.labels is None else ("labels",)
+        free = self._free("labels", "data")
         is_open = options.task is None and options.cutoff is None and "label" not in self.settled
-        if (
-            is_open
-            and options.purpose == "training"
-            and (pair := evident_pair(self._free(*tables)))
-        ):
-            others = [f for f in self._free(*_LABELS_FIRST[:2]) if f not in pair]
+        if is_open and options.purpose == "training" and (pair := evident_pair(free)):
+            others = [f for f in free if f not in pair]
             if all(
                 has_no_label([f for f in others if f.in_data == side]) for side in (True, False)
             ):
@@ -270,7 +266,9 @@ class _Inference:
         if declared:  # the sheet has only groups after all
             self.given = [c for c in self.given if c.table != "data" or c.name not in declared]
             self._give("label", self.tables.named(declared, _DATA), "as the format declares")
-        elif self._may_hide_labels() and (found := find_label(self._candidates(), options.cutoff)):
+        elif self._may_hide_labels() and (
+            found := find_label(self._candidates(), options.needs_numbers)
+        ):
             self._take_label(*found)
 
     def _candidates(self) -> list[Field]:
@@ -292,7 +290,7 @@ class _Inference:
         has_other_use = self.tables.bag[0] == "labels" or self._having("covariate")
         if self.options.purpose == "scoring" and has_other_use:
             free = [field for field in free if field.says("label")]
-        if found := find_label(free, self.options.cutoff):
+        if found := find_label(free, self.options.needs_numbers):
             self._take_label(*found)
             return True
         has_groups = any(f.says("group", "id", "site", "split") for f in free) or any(
@@ -337,6 +335,8 @@ class _Inference:
         elif found := choice.find():
             self._give("group", [found.field], found.reason)
         elif options.groups is not None and tables.bag[0] != "groups":
+            if any(field.link.name == "groups" for field in self._having("covariate")):
+                return  # the table has a use already
             others = self._free("groups")
             if len(others) != 1:
                 names = [field.name for field in others]

@@ -12,7 +12,7 @@ _OTHER_ROLES = ("id", "counter", "text", "split", "group", "likely bag", "covari
 _OUTCOMES = ("label", "likely label", "potency", "survival", "duration")
 
 
-def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str] | None:
+def find_label(free: Sequence[Field], needs_numbers: bool) -> tuple[Field, str] | None:
     """Among the columns of one table: the one so named, or the only one that could be."""
     if not free:
         return None
@@ -26,7 +26,7 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
         if field.says(*_OUTCOMES)
         or _names_arms(field)
         or not (must_say_so or field.says(*_OTHER_ROLES))
-        if _could_be_labels(field, cutoff)
+        if _could_be_labels(field, needs_numbers)
     ]
     outcomes = [field for field in candidates if field.says(*_OUTCOMES)]
     if named := [field for field in free if field.says("label")]:
@@ -42,7 +42,7 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
         candidates, reason = outcomes, "by its name"
     else:
         reason = "the only one that could be"
-        if cutoff is None and not outcomes and not any(map(_has_few_values, candidates)):
+        if not needs_numbers and not outcomes and not any(map(_has_few_values, candidates)):
             return None
     option = "--label" + ", or for survival with --time and --event" * any(
         map(holds_times, candidates)
@@ -54,7 +54,7 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
 def has_no_label(free: Sequence[Field]) -> bool:
     """Whether none of these columns could be a label."""
     try:
-        return find_label(free, None) is None
+        return find_label(free, needs_numbers=False) is None
     except BagwiseError:  # several could
         return False
 
@@ -64,10 +64,10 @@ def _names_arms(field: Field) -> bool:
     return field.says("arm") and not field.holds_numbers and 2 <= field.n_levels <= _MAX_ARMS
 
 
-def _could_be_labels(field: Field, cutoff: float | None) -> bool:
+def _could_be_labels(field: Field, needs_numbers: bool) -> bool:
     if field.n_levels < 2 or holds_dates(field.cells):
         return False
-    if cutoff is not None:
+    if needs_numbers:
         return field.holds_numbers and field.n_levels > 2
     return field.holds_numbers or _has_few_values(field) or field.says(*_OUTCOMES)
 
