@@ -8,9 +8,8 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from bagwise.bags import Bags
-from bagwise.bags.labels import positions_in
 from bagwise.support.arrays import Array
-from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.errors import BagwiseError
 from bagwise.targets import Link, Target
 from bagwise.tasks.answers import Answers, Columns
 
@@ -105,23 +104,6 @@ def predictions_of(estimator: Any, X: Any) -> Array:
             f"The method gave predictions of shape {predictions.shape} for {len(X):,} bags."
         )
     return predictions.ravel()
-
-
-def known_positions(classes: Array, labels: Array) -> Array:
-    """The positions of test bags' labels among the classes of training."""
-    if labels.size != len(labels):
-        raise BagwiseError("The test bags need one label each, like the training bags.")
-    positions = positions_in(classes, labels)
-    refuse_strange(labels.ravel()[positions < 0])
-    return positions
-
-
-def refuse_strange(labels: Array) -> None:
-    if len(labels):
-        raise BagwiseError(
-            f"The test bags have labels that no training bag has: {quoted(pd.unique(labels))}; "
-            "spell them as in training, or leave those bags out with --missing."
-        )
 
 
 def one_a_bag(y: Any, bags: Bags) -> Array:

@@ -1,6 +1,5 @@
 """Two classes, many classes, or several labels a bag. One-vs-rest lives here alone."""
 
-import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -8,16 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, softmax
-from sklearn.exceptions import DataConversionWarning
 
 from bagwise.bags import Bags
-from bagwise.bags.labels import are_measurements, find_class
+from bagwise.bags.labels import find_class
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.targets import Binary, Link, Target
 from bagwise.targets.ranking import auc
 from bagwise.tasks.answers import Answers, Columns, named_columns
-from bagwise.tasks.base import Task, known_positions, refuse_strange
+from bagwise.tasks.base import Task
+from bagwise.tasks.class_labels import (
+    checked_labels,
+    distinct_classes,
+    known_positions,
+    refuse_strange,
+    written_truth,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +39,14 @@ class Classification(Task):
     @classmethod
     def of(cls, y: Any, bags: Bags) -> tuple["Classification", Array]:
         """From two values, many classes, or a 0/1 matrix."""
-        values = _checked(y, bags)
+        values = checked_labels(y, bags)
         if values.ndim == 2:
             if not np.isin(values, (0, 1)).all():
                 raise BagwiseError("A matrix of labels must hold only 0 and 1, one column a label.")
             return ManyLabels(
                 np.asarray(getattr(y, "columns", range(values.shape[1])))
             ), values == 1
-        classes = _classes(values)
+        classes = distinct_classes(values)
         return (TwoClasses if len(classes) == 2 else ManyClasses)(classes), values[
             :, None
         ] == classes
@@ -163,7 +168,7 @@ class Classification(Task):
         else:
             table = self._of_one_class(predictions, label)
         if y is not None:
-            table["truth"] = _truth(y, table["class"].to_numpy(), self.classes)
+            table["truth"] = written_truth(y, table["class"].to_numpy(), self.classes)
         return table
 
     def _of_one_class(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
@@ -268,59 +273,3 @@ KINDS: dict[str, type[Classification]] = {
 def positive_class(estimator: Any) -> Any:
     """Of two classes, the one that a table's scores point to."""
     return getattr(estimator, "pos_label_", estimator.classes_[1])
-
-
-def _checked(y: Any, bags: Bags) -> Array:
-    if y is None:
-        raise BagwiseError("Training requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
-    if values.dtype.names:
-        raise BagwiseError("The labels are times and events, which need a method for survival.")
-    if values.ndim not in (1, 2) or len(values) != len(bags):
-        raise BagwiseError(
-            f"There are {len(bags):,} bags, but y has shape {values.shape}: "
-            "give one label a bag, not one an instance."
-        )
-    if (blank := np.nonzero(pd.isna(np.asarray(y, object)))[0]).size:
-        raise BagwiseError(f"Bag {bags.name(blank[0])} has no label (y contains NaN).")
-    if values.shape[1:] != (1,):
-        return values
-    warnings.warn(
-        "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4
-    )
-    return values.ravel()
-
-
-def _classes(values: Array) -> Array:
-    try:
-        classes = np.unique(values)
-    except TypeError as error:
-        raise BagwiseError("The labels mix text and numbers; make them all one kind.") from error
-    if len(classes) == 1:
-        raise BagwiseError(
-            f"All bags have the label {quoted(classes)}, which is one class; "
-            "two classes are needed."
-        )
-    if are_measurements(values):
-        raise BagwiseError(
-            f"The labels look continuous ({len(classes):,} values from {classes[0]} to "
-            f"{classes[-1]}), so say what is meant: to predict the number, --task regression or a "
-            f"regressor; for two classes, a cutoff such as --cutoff {np.median(values):g}; if each "
-            "value is a class, --task classification or labels given as text."
-        )
-    return classes
-
-
-def _truth(y: Any, explained: Array, classes: Array) -> Array:
-    """The true labels, written as the predictions are."""
-    labels = np.asarray(y[list(classes)] if hasattr(y, "columns") else y)
-    known = {str(label).casefold() for label in classes}
-    given = {str(label).removesuffix(".0") for label in pd.Series(labels.ravel()).dropna()}
-    if labels.ndim == 1 and given and not any({g.casefold(), f"{g}.0"} & known for g in given):
-        raise BagwiseError(
-            f"The labels {quoted(sorted(given))} are not the model's classes, {quoted(classes)}."
-        )
-    labels = labels[explained[:, None] == classes] if labels.ndim == 2 else labels
-    if labels.dtype.kind == "f" and np.isnan(labels).any():  # 1 and not 1.0, beside a blank
-        return np.asarray(pd.Series(labels).convert_dtypes().to_numpy(object, na_value=None))
-    return labels

@@ -16,7 +16,8 @@ from bagwise.support.errors import BagwiseError, quoted
 from bagwise.targets import Link, Ranks, Target
 from bagwise.targets.continuous import Thresholds
 from bagwise.tasks.answers import Answers, Columns, named_columns
-from bagwise.tasks.base import Task, known_positions, one_a_bag, predictions_of
+from bagwise.tasks.base import Task, one_a_bag, predictions_of
+from bagwise.tasks.class_labels import known_positions
 from bagwise.tasks.regression import rank_correlation
 
 
