@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from bagwise.readers.schema.cells import has_fractions, holds_dates
 from bagwise.readers.schema.fields import Field, only
+from bagwise.readers.schema.survival_choice import holds_times
+from bagwise.support.errors import BagwiseError
 
 _MAX_CLASSES, _MAX_ARMS = 20, 4
 _OTHER_ROLES = ("id", "counter", "text", "split", "group", "likely bag", "covariate", "site")
 _OUTCOMES = ("label", "likely label", "potency", "survival", "duration")
 
 
-def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str] | None:
+def find_label(free: Sequence[Field], needs_numbers: bool) -> tuple[Field, str] | None:
     """Among the columns of one table: the one so named, or the only one that could be."""
     if not free:
         return None
@@ -24,7 +26,7 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
         if field.says(*_OUTCOMES)
         or _names_arms(field)
         or not (must_say_so or field.says(*_OTHER_ROLES))
-        if _could_be_labels(field, cutoff)
+        if _could_be_labels(field, needs_numbers)
     ]
     outcomes = [field for field in candidates if field.says(*_OUTCOMES)]
     if named := [field for field in free if field.says("label")]:
@@ -40,10 +42,21 @@ def find_label(free: Sequence[Field], cutoff: float | None) -> tuple[Field, str]
         candidates, reason = outcomes, "by its name"
     else:
         reason = "the only one that could be"
-        if cutoff is None and not outcomes and not any(map(_has_few_values, candidates)):
+        if not needs_numbers and not outcomes and not any(map(_has_few_values, candidates)):
             return None
-    name = only([field.name for field in candidates], "label", "--label")
+    option = "--label" + ", or for survival with --time and --event" * any(
+        map(holds_times, candidates)
+    )
+    name = only([field.name for field in candidates], "label", option)
     return None if name is None else (by_name[name], reason)
+
+
+def has_no_label(free: Sequence[Field]) -> bool:
+    """Whether none of these columns could be a label."""
+    try:
+        return find_label(free, needs_numbers=False) is None
+    except BagwiseError:  # several could
+        return False
 
 
 def _names_arms(field: Field) -> bool:
@@ -51,10 +64,10 @@ def _names_arms(field: Field) -> bool:
     return field.says("arm") and not field.holds_numbers and 2 <= field.n_levels <= _MAX_ARMS
 
 
-def _could_be_labels(field: Field, cutoff: float | None) -> bool:
+def _could_be_labels(field: Field, needs_numbers: bool) -> bool:
     if field.n_levels < 2 or holds_dates(field.cells):
         return False
-    if cutoff is not None:
+    if needs_numbers:
         return field.holds_numbers and field.n_levels > 2
     return field.holds_numbers or _has_few_values(field) or field.says(*_OUTCOMES)
 
