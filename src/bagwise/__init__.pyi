@@ -53,6 +53,9 @@ from bagwise.report.explanation_plots import plot_instances as plot_instances
 from bagwise.report.plots import plot_folds as plot_folds
 from bagwise.report.plots import plot_precision_recall as plot_precision_recall
 from bagwise.report.plots import plot_roc as plot_roc
+from bagwise.report.prediction_plots import plot_confusion as plot_confusion
+from bagwise.report.prediction_plots import plot_kaplan_meier as plot_kaplan_meier
+from bagwise.report.prediction_plots import plot_predicted as plot_predicted
 from bagwise.report.reranking import write_reranking as write_reranking
 from bagwise.reranking import Reranking as Reranking
 from bagwise.reranking import rerank as rerank

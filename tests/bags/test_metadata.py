@@ -36,7 +36,7 @@ def test_joined_bags_have_the_first_ones_covariates_and_types():
 
 
 def test_absent_covariates_are_not_taken_for_gaps():
-    with pytest.raises(BagwiseError, match="lacks the covariates 'stage'"):
+    with pytest.raises(BagwiseError, match="lack the covariates 'stage'"):
         concatenate(BAGS, BAGS.with_covariates({"age": [1, 2, 3]}))
 
 

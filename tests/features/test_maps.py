@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from bagwise import Bags
-from bagwise.features.maps import Linear, RowMap, View, WithConstant, pool_views, weighted_sums
+from bagwise.features.maps import Linear, PooledMap, RowMap, WithConstant, pool_maps, weighted_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,12 @@ def test_a_chain_by_hand(layout):
 
 def test_views_compute_a_shared_link_once():
     link = Doubling(None, [])
-    views = [View(Linear(link, np.array([-1.0]), 0.0), "max"), View(link, "mean")]
-    pooled = pool_views(Bags(np.array([[1.0], [3], [5]]), [2, 1]), views)
-    assert [pooled[view].tolist() for view in views] == [[[-2], [-10]], [[4], [10]]]
+    pooled_maps = [PooledMap(Linear(link, np.array([-1.0]), 0.0), "max"), PooledMap(link, "mean")]
+    pooled = pool_maps(Bags(np.array([[1.0], [3], [5]]), [2, 1]), pooled_maps)
+    assert [pooled[pooled_map].tolist() for pooled_map in pooled_maps] == [
+        [[-2], [-10]],
+        [[4], [10]],
+    ]
     assert link.calls == [3]
 
 

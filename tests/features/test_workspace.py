@@ -3,7 +3,7 @@ import pytest
 
 from bagwise import Bags
 from bagwise.features.distances import Distances
-from bagwise.features.maps import Linear, View
+from bagwise.features.maps import Linear, PooledMap
 from bagwise.features.prototypes import prototype_distances, prototypes_without
 from bagwise.features.workspace import Workspace, subsample, subsampled_rows
 
@@ -34,12 +34,12 @@ def test_random_streams_depend_only_on_the_seed_and_the_purpose():
 @pytest.mark.parametrize("cached", [False, True])
 @pytest.mark.parametrize(("size", "n_sampled"), [(10, 10), (40_000, 29_996)])
 def test_samples_and_pools_are_the_same_from_the_cache(size, n_sampled, cached):
-    workspace, view = numbered(4, size), View(NEGATED, "min")
+    workspace, pooled_map = numbered(4, size), PooledMap(NEGATED, "min")
     if cached:
         workspace.mapped(NEGATED)
     assert np.bincount(workspace.sample_bags).tolist() == [4, n_sampled]
     assert np.array_equal(-workspace.sample(NEGATED)[:, 0], workspace.sample_positions)
-    assert workspace.pooled([view])[view].tolist() == [[-3], [-3 - size]]
+    assert workspace.pooled([pooled_map])[pooled_map].tolist() == [[-3], [-3 - size]]
 
 
 @pytest.mark.parametrize(("limit", "sizes"), [(500, [2, 90, 8]), (12, [2, 5, 5]), (1, [1, 1, 1])])

@@ -58,7 +58,7 @@ def test_sil_is_an_svm_on_instances_with_their_bags_labels():
 
 def test_milis_takes_one_instance_a_bag_and_from_positive_bags_the_witness():
     bags, y, instance_y = planted_bags(shift=6.0)
-    kernel = bw.MILIS(scale=None).fit(bags, y).models_[0].views[0].rows
+    kernel = bw.MILIS(scale=None).fit(bags, y).models_[0].pooled_maps[0].rows
     chosen = cdist(kernel.source.invert(kernel.points), np.vstack(bags)).argmin(axis=1)
     np.testing.assert_array_equal(bw.as_bags(bags).bag_of(chosen), np.arange(40))
     np.testing.assert_array_equal(np.concatenate(instance_y)[chosen], y)

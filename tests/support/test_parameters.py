@@ -1,5 +1,4 @@
 from inspect import signature
-from types import SimpleNamespace
 from typing import Annotated
 
 import numpy as np
@@ -10,7 +9,6 @@ import bagwise as bw
 from bagwise import BagwiseError
 from bagwise.registry import ESTIMATORS, TRANSFORMERS
 from bagwise.support.parameters import (
-    AUTO,
     POSITIVE,
     SHARE,
     check_parameters,
@@ -35,9 +33,9 @@ def test_rules(rule, accepted, refused):
 
 
 def test_a_refusal_names_the_parameter_its_range_and_its_value():
-    message = "SimpleNamespace's C must be a positive number or 'auto', not -1"
+    message = "MeanPool's inner_folds must be a whole number of at least 2, not -1"
     with pytest.raises(BagwiseError, match=message):
-        check_parameters(SimpleNamespace(C=-1), {"C": POSITIVE | AUTO})
+        check_parameters(bw.MeanPool(inner_folds=-1))
 
 
 def test_candidates():
@@ -48,7 +46,7 @@ def test_candidates():
 @pytest.mark.parametrize("value", [np.empty(0), np.ones((2, 2)), np.array([1, -1]), range(2), {1}])
 def test_an_array_is_refused_where_the_list_would_be(value):
     with pytest.raises(BagwiseError, match="C must be a positive number or a list"):
-        check_parameters(SimpleNamespace(C=value), {"C": searchable(POSITIVE)})
+        check_parameters(bw.MeanPool(C=value))
 
 
 @pytest.mark.parametrize(
@@ -79,9 +77,9 @@ def test_rules_in_a_constructors_types_are_checked_and_inherited():
         def __init__(self, C="auto", max_instances: Annotated[int, whole(0)] = 0):
             super().__init__(C=C, max_instances=max_instances)
 
-    check_parameters(Own(), {})
+    check_parameters(Own())
     with pytest.raises(bw.BagwiseError, match="Own's C must be a positive number"):
-        check_parameters(Own(C=-1), {})
+        check_parameters(Own(C=-1))
 
 
 @pytest.mark.parametrize("name", [*ESTIMATORS, *TRANSFORMERS])

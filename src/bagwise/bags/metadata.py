@@ -92,7 +92,7 @@ def _joined_covariates(
     given = {name.casefold(): column for name, column in given.items()} | given
     found = {name: given.get(name, given.get(name.casefold())) for name in first}
     if absent := [name for name, column in found.items() if column is None]:
-        raise BagwiseError(f"The second set of bags lacks the covariates {quoted(absent)}.")
+        raise BagwiseError(f"The test bags lack the covariates {quoted(absent)}.")
     table = pd.DataFrame({n: pd.concat([first[n], found[n]], ignore_index=True) for n in first})
     # Or categories that are numbers would become plain numbers where the two sets differ in them.
     return table.astype(dict.fromkeys(first.select_dtypes("category"), "category"))

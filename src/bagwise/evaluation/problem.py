@@ -9,9 +9,8 @@ import pandas as pd
 from bagwise.bags import BagData, Bags, as_bags
 from bagwise.bags.joining import concatenate
 from bagwise.bags.labels import evident_positive
-from bagwise.readers.names import lookup_all
 from bagwise.support.arrays import Array
-from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.errors import BagwiseError
 from bagwise.tasks import Classification, ManyLabels, Task, TwoClasses
 
 
@@ -49,19 +48,8 @@ def with_test_bags(training: Problem, test: BagData) -> Problem:
     if of_instances is not None:
         unknown = np.full((training.bags.n_instances, of_instances.shape[1]), np.nan)
         of_instances = np.vstack([unknown, of_instances])
-    both = concatenate(training.bags, bags).with_covariates(_covariates(training.bags, bags))
+    both = concatenate(training.bags, bags)
     return Problem(both, task, np.concatenate([training.truth, truth]), of_instances)
-
-
-def _covariates(training: Bags, test: Bags) -> pd.DataFrame | None:
-    if training.covariates is None:
-        return None
-    names, given = list(training.covariates), pd.DataFrame(test.covariates)
-    found = lookup_all(names, list(given))
-    if absent := [name for name, own in zip(names, found, strict=True) if own is None]:
-        raise BagwiseError(f"The test bags lack the covariates {quoted(absent)}.")
-    both = training.covariates, given[found].set_axis(names, axis=1)
-    return pd.concat([table.astype(object) for table in both])
 
 
 def _instance_members(

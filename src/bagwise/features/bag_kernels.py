@@ -60,7 +60,7 @@ def squashed(workspace: Workspace, inner: Embedding) -> Squashed:
     centre = np.median(vectors, axis=0)
     deviations = np.abs(vectors - centre).mean(axis=0)
     return Squashed(
-        inner.views, inner, centre, 2 * (deviations + (1e-3 * deviations.mean() or 1.0))
+        inner.pooled_maps, inner, centre, 2 * (deviations + (1e-3 * deviations.mean() or 1.0))
     )
 
 
@@ -77,7 +77,7 @@ def kernel_features(
     references = vectors[chosen] - centre
     distances = _distances(vectors - centre, references, kernel)
     embedding = BagKernel(
-        inner.views, inner, centre, references, kernel, 1 / (distances.mean() or 1.0)
+        inner.pooled_maps, inner, centre, references, kernel, 1 / (distances.mean() or 1.0)
     )
     columns = embedding.of_distances(distances)
     lower = linalg.cholesky(columns[chosen] + _JITTER * np.eye(len(chosen)), lower=True)

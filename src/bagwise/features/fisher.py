@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 from bagwise.features.components import principal_components
 from bagwise.features.embeddings import Embedding
 from bagwise.features.kernels import Projection
-from bagwise.features.maps import Pooled, RowMap, View
+from bagwise.features.maps import Pooled, PooledMap, RowMap
 from bagwise.features.scaling import Scale
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array
@@ -59,7 +59,7 @@ class FisherEmbedding(Embedding):
     """Signed square roots of the mean gradient, at unit length (Perronnin and others, 2010)."""
 
     def vectors(self, pooled: Pooled) -> Array:
-        gradients = pooled[self.views[0]]
+        gradients = pooled[self.pooled_maps[0]]
         roots = np.sign(gradients) * np.sqrt(np.abs(gradients))
         return np.asarray(roots / np.maximum(np.linalg.norm(roots, axis=1, keepdims=True), 1e-12))
 
@@ -82,7 +82,7 @@ def fisher_embedding(
         fitted.fit(rows.astype(np.float64))
     parameters = fitted.weights_, fitted.means_, np.sqrt(fitted.covariances_)
     mixture = MixtureGradients(projection, *(each.astype(np.float32) for each in parameters))
-    return FisherEmbedding((View(mixture, "mean"),))
+    return FisherEmbedding((PooledMap(mixture, "mean"),))
 
 
 @shared

@@ -1,6 +1,7 @@
 """The RBF kernel: its bandwidth, its matrix, and its low-rank approximation."""
 
 from dataclasses import dataclass
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -10,10 +11,14 @@ from bagwise.features.maps import Linear, RowMap
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared
 from bagwise.support.arrays import Array, Matrix
+from bagwise.support.parameters import POSITIVE, Searchable, one_of, searchable
 from bagwise.support.stored import stored
 from bagwise.support.threads import thread_map
 
 BANDWIDTHS = {"median": 1.0, "half median": 0.5, "twice median": 2.0}  # σ, in median distances
+Bandwidths: TypeAlias = Annotated[
+    Searchable[float | str], searchable(POSITIVE | one_of(*BANDWIDTHS))
+]
 
 _BANDWIDTH_ROWS = 400  # 80,000 pairs fix a median well
 _BLOCK_ROWS = 256

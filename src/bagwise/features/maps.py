@@ -100,14 +100,14 @@ class Squares(RowMap):
 
 @stored("pooled map")
 @dataclass(frozen=True)
-class View:
+class PooledMap:
     """A map of instances and the pooling that turns its results into one row a bag."""
 
     rows: RowMap
     pooling: Pooling
 
 
-Pooled: TypeAlias = Mapping[View, Array]
+Pooled: TypeAlias = Mapping[PooledMap, Array]
 
 
 def apply_maps(maps: Sequence[RowMap], rows: Matrix, done: RowMap | None = None) -> list[Matrix]:
@@ -116,12 +116,12 @@ def apply_maps(maps: Sequence[RowMap], rows: Matrix, done: RowMap | None = None)
     return [row_map(rows, known) for row_map in maps]
 
 
-def pool_views(bags: Bags, views: Iterable[View], done: RowMap | None = None) -> Pooled:
-    """All these views of the bags, in one pass. The rows may have been through a link, `done`."""
-    distinct = list(dict.fromkeys(views))
-    maps = [view.rows for view in distinct]
+def pool_maps(bags: Bags, pooled_maps: Iterable[PooledMap], done: RowMap | None = None) -> Pooled:
+    """All these pooled maps of the bags, in one pass. The rows may have been through a link, `done`."""
+    distinct = list(dict.fromkeys(pooled_maps))
+    maps = [pooled_map.rows for pooled_map in distinct]
     width = max((row_map.width for row_map in maps), default=0)
-    poolings = [view.pooling for view in distinct]
+    poolings = [pooled_map.pooling for pooled_map in distinct]
     pooled = pool_many(bags, lambda rows: apply_maps(maps, rows, done), poolings, width)
     return dict(zip(distinct, pooled, strict=True))
 

@@ -10,7 +10,7 @@ from bagwise.bags.pooling import Pooling
 from bagwise.features.distances import AgainstPoints, SquaredDistances, squared_norms
 from bagwise.features.embeddings import Embedding
 from bagwise.features.kernels import decay
-from bagwise.features.maps import Pooled, View
+from bagwise.features.maps import Pooled, PooledMap
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared, subsample, subsampled_rows
 from bagwise.support.arrays import Array, Matrix
@@ -41,7 +41,7 @@ class NearestSimilarities(Embedding):
     gamma: float
 
     def vectors(self, pooled: Pooled) -> Array:
-        return decay(pooled[self.views[0]].astype(np.float32), self.gamma)
+        return decay(pooled[self.pooled_maps[0]].astype(np.float32), self.gamma)
 
 
 @stored("bag distances")
@@ -75,10 +75,12 @@ def nearest_similarities(
     workspace: Workspace, scale: Scale, gamma: float | str, max_instances: int
 ) -> NearestSimilarities:
     """MILES's embedding. A named gamma is a multiple of 1 / the mean of those d²."""
-    views = (View(reference_instances(workspace, scale, max_instances), "min"),)
+    pooled_maps = (PooledMap(reference_instances(workspace, scale, max_instances), "min"),)
     if isinstance(gamma, str):
-        gamma = NAMED_GAMMAS[gamma] / (Embedding(views).of_training_bags(workspace).mean() or 1.0)
-    return NearestSimilarities(views, float(gamma))
+        gamma = NAMED_GAMMAS[gamma] / (
+            Embedding(pooled_maps).of_training_bags(workspace).mean() or 1.0
+        )
+    return NearestSimilarities(pooled_maps, float(gamma))
 
 
 @shared
@@ -89,7 +91,7 @@ def dissimilarities(
     references = reference_instances(workspace, scale, max_instances)
     offsets = subsample(workspace, max_instances)[0].offsets
     distances = BagDistances(references.source, references.points, offsets, kind != "meanmean")
-    return Embedding((View(distances, _OWN_POOLING[kind]),))
+    return Embedding((PooledMap(distances, _OWN_POOLING[kind]),))
 
 
 @compiled_leaf

@@ -10,7 +10,7 @@ import numpy as np
 
 from bagwise.bags import Bags
 from bagwise.bags.sampling import RowsAt, fair_quotas, fair_sample, sample_rows
-from bagwise.features.maps import Pooled, RowMap, View, pool_views
+from bagwise.features.maps import Pooled, PooledMap, RowMap, pool_maps
 from bagwise.support.arrays import Array, Matrix
 
 Parameters = ParamSpec("Parameters")
@@ -29,7 +29,7 @@ class Workspace:
         self.seed = seed
         self.results: dict[Hashable, Any] = {}
         self._mapped: dict[RowMap, Bags] = {}
-        self._pooled: dict[View, Array] = {}
+        self._pooled: dict[PooledMap, Array] = {}
         self._samples: dict[RowMap | None, Matrix] = {}
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -46,15 +46,15 @@ class Workspace:
             )
         return self._mapped[row_map]
 
-    def pooled(self, views: Iterable[View]) -> Pooled:
-        """These views of the bags. Those not yet known share one pass."""
-        views, missing = list(views), defaultdict[RowMap | None, list[View]](list)
-        for view in views:
-            if view not in self._pooled:
-                missing[self._last_link_in_memory(view.rows)].append(view)
+    def pooled(self, pooled_maps: Iterable[PooledMap]) -> Pooled:
+        """These pooled maps of the bags. Those not yet known share one pass."""
+        pooled_maps, missing = list(pooled_maps), defaultdict[RowMap | None, list[PooledMap]](list)
+        for pooled_map in pooled_maps:
+            if pooled_map not in self._pooled:
+                missing[self._last_link_in_memory(pooled_map.rows)].append(pooled_map)
         for link, own in missing.items():
-            self._pooled |= pool_views(self.mapped(link) if link else self.bags, own, link)
-        return {view: self._pooled[view] for view in views}
+            self._pooled |= pool_maps(self.mapped(link) if link else self.bags, own, link)
+        return {pooled_map: self._pooled[pooled_map] for pooled_map in pooled_maps}
 
     def _last_link_in_memory(self, link: RowMap | None) -> RowMap | None:
         while link and not (link in self._samples and self.sample_is_everything):

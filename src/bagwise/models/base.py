@@ -89,7 +89,7 @@ class BagPredictor(BagEstimator, ABC):
         if bags.covariates is None and not self._has_link:
             return Fitted(model)
         if (scores := trainer.held_out()) is None:  # too few bags for folds
-            scores = model.bag_scores(workspace.pooled(model.views))
+            scores = model.bag_scores(workspace.pooled(model.pooled_maps))
         if bags.covariates is not None:
             design = CovariateCoding.of(bags.covariates).design(bags)
             adjustment, scores = adjust(scores, design, target, bags.groups, workspace.seed)

@@ -14,6 +14,7 @@ from bagwise.models.classifier import ProbabilityClassifier
 from bagwise.models.learner import InstanceModel, Model, Trainer
 from bagwise.models.other_tasks import BagOrdinal, BagRegressor, BagSurvival
 from bagwise.support.arrays import Array
+from bagwise.support.parameters import Label
 from bagwise.targets import Target
 
 
@@ -46,7 +47,7 @@ class _CovariatesOnly(BagPredictor):
 class CovariatesClassifier(ProbabilityClassifier, _CovariatesOnly):
     _directional = False
 
-    def __init__(self, pos_label: Any = "auto") -> None:
+    def __init__(self, pos_label: Label = "auto") -> None:
         self.pos_label = pos_label
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bagwise.features.embeddings import Embedding
 from bagwise.features.kernels import kernel_matrix
-from bagwise.features.maps import Linear, Pooled, RowMap, View
+from bagwise.features.maps import Linear, Pooled, PooledMap, RowMap
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.learner import Learner, Model
 from bagwise.selection.folds import Fold
@@ -31,8 +31,8 @@ class EmbeddingModel(Model):
     settings: dict[str, Any]
 
     @property
-    def views(self) -> Sequence[View]:
-        return self.embedding.views
+    def pooled_maps(self) -> Sequence[PooledMap]:
+        return self.embedding.pooled_maps
 
     def bag_scores(self, pooled: Pooled) -> Array:
         return np.asarray(self.embedding.vectors(pooled) @ self.weights + self.bias)
@@ -45,12 +45,12 @@ class ConceptModel(EmbeddingModel):
 
     @cached_property
     def instance_scorer(self) -> RowMap:
-        return Linear(self.views[0].rows, self.weights, self.bias)
+        return Linear(self.pooled_maps[0].rows, self.weights, self.bias)
 
 
 def concept_model(nearness: RowMap, weights: Array, bias: float, candidate: Any) -> ConceptModel:
     return ConceptModel(
-        Embedding((View(nearness, "max"),)), weights, float(bias), candidate._asdict()
+        Embedding((PooledMap(nearness, "max"),)), weights, float(bias), candidate._asdict()
     )
 
 

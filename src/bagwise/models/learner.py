@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from bagwise.bags.pooling import Pooling
-from bagwise.features.maps import Pooled, RowMap, View
+from bagwise.features.maps import Pooled, PooledMap, RowMap
 from bagwise.features.workspace import Workspace
 from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold, inner_folds
@@ -27,7 +27,7 @@ class Model(ABC):
 
     @property
     @abstractmethod
-    def views(self) -> Sequence[View]:
+    def pooled_maps(self) -> Sequence[PooledMap]:
         """The summaries of a bag that its score depends on."""
 
     @abstractmethod
@@ -53,11 +53,11 @@ class InstanceModel(Model):
     pooling: Pooling
 
     @property
-    def views(self) -> Sequence[View]:
-        return [View(self.scorer, self.pooling)]
+    def pooled_maps(self) -> Sequence[PooledMap]:
+        return [PooledMap(self.scorer, self.pooling)]
 
     def bag_scores(self, pooled: Pooled) -> Array:
-        return pooled[self.views[0]][:, 0]
+        return pooled[self.pooled_maps[0]][:, 0]
 
     @property
     def instance_scorer(self) -> RowMap:

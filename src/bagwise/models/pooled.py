@@ -1,18 +1,18 @@
 """The pooled witness model: a bag's score is a smooth maximum of its instances'."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bagwise.features.components import Components
-from bagwise.features.kernels import BANDWIDTHS, resolve_gamma
-from bagwise.features.maps import Linear, Pooled, RowMap, View
+from bagwise.features.kernels import Bandwidths, resolve_gamma
+from bagwise.features.maps import Linear, Pooled, PooledMap, RowMap
 from bagwise.features.prototypes import kernel_components, plenty_of_prototypes, prototype_distances
-from bagwise.features.scaling import AUTO_SCALES, Scale
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scales
 from bagwise.features.workspace import Workspace, subsample, subsampled_rows
 from bagwise.models.base import ScoresInstances, SearchesSettings
 from bagwise.models.classifier import ProbabilityClassifier
@@ -23,17 +23,18 @@ from bagwise.solvers.pooled import Batch, PooledProblem
 from bagwise.solvers.quasi_newton import Minima
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import (
-    AUTO,
     NOT_ZERO,
-    POSITIVE,
-    SCALE,
-    SEED,
-    Rule,
+    ClassWeight,
+    Count,
+    CountOrAuto,
+    Folds,
+    Label,
+    Positives,
+    Searchable,
+    Seed,
     grid,
-    one_of,
     searchable,
     values_to_try,
-    whole,
 )
 from bagwise.support.stored import stored
 from bagwise.targets import Binary, Target
@@ -49,30 +50,21 @@ _GRID = {
 _BOTH_WAYS = _GRID | {"sharpness": (2.0, -2.0, 0.2), "penalty": (1e-3, 1e-2)}
 _RANK = 256  # the kernel's further principal components cost time and add little
 
+Sharpnesses: TypeAlias = Annotated[Searchable[float], searchable(NOT_ZERO)]
+
 
 class _Pooled(ScoresInstances, SearchesSettings):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "sharpness": searchable(NOT_ZERO),
-        "penalty": searchable(POSITIVE),
-        "gamma": searchable(POSITIVE | one_of(*BANDWIDTHS)),
-        "scale": SCALE,
-        "n_landmarks": whole(1) | AUTO,
-        "max_instances": whole(1),
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
-
     def __init__(
         self,
         *,
-        sharpness: Any = "auto",
-        penalty: Any = "auto",
-        gamma: Any = "half median",
-        scale: Any = "auto",
-        n_landmarks: int | str = "auto",
-        max_instances: int = 200_000,
-        inner_folds: int = 3,
-        random_state: Any = 0,
+        sharpness: Sharpnesses = "auto",
+        penalty: Positives = "auto",
+        gamma: Bandwidths = "half median",
+        scale: Scales = "auto",
+        n_landmarks: CountOrAuto = "auto",
+        max_instances: Count = 200_000,
+        inner_folds: Folds = 3,
+        random_state: Seed = 0,
     ) -> None:
         self.sharpness = sharpness
         self.penalty = penalty
@@ -127,25 +119,20 @@ class PooledLogistic(ProbabilityClassifier, _Pooled):
         "An instance's score is the log-odds of the class for a bag made only of such instances, "
         "and is comparable across bags. It is not a weight, and one high score can decide a bag."
     )
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **_Pooled._rules,
-        "sharpness": searchable(POSITIVE),
-        "class_weight": one_of(None, "balanced"),
-    }
 
     def __init__(
         self,
         *,
-        sharpness: Any = "auto",
-        penalty: Any = "auto",
-        gamma: Any = "half median",
-        scale: Any = "auto",
-        n_landmarks: int | str = "auto",
-        class_weight: str | None = None,
-        max_instances: int = 200_000,
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        sharpness: Positives = "auto",
+        penalty: Positives = "auto",
+        gamma: Bandwidths = "half median",
+        scale: Scales = "auto",
+        n_landmarks: CountOrAuto = "auto",
+        class_weight: ClassWeight = None,
+        max_instances: Count = 200_000,
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(
             sharpness=sharpness,
@@ -193,15 +180,15 @@ class PooledOrdinal(BagOrdinal, _Pooled):
     def __init__(
         self,
         *,
-        sharpness: Any = "auto",
-        penalty: Any = "auto",
-        gamma: Any = "half median",
-        scale: Any = "auto",
-        n_landmarks: int | str = "auto",
+        sharpness: Sharpnesses = "auto",
+        penalty: Positives = "auto",
+        gamma: Bandwidths = "half median",
+        scale: Scales = "auto",
+        n_landmarks: CountOrAuto = "auto",
         order: Sequence[Any] | None = None,
-        max_instances: int = 200_000,
-        inner_folds: int = 3,
-        random_state: Any = 0,
+        max_instances: Count = 200_000,
+        inner_folds: Folds = 3,
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(
             sharpness=sharpness,
@@ -225,11 +212,11 @@ class SoftMaximumModel(Model):
     n_instances_used: int
 
     @cached_property
-    def views(self) -> Sequence[View]:
-        return [View(Linear(self.scorer, np.array([self.sharpness]), 0.0), "softmax")]
+    def pooled_maps(self) -> Sequence[PooledMap]:
+        return [PooledMap(Linear(self.scorer, np.array([self.sharpness]), 0.0), "softmax")]
 
     def bag_scores(self, pooled: Pooled) -> Array:
-        return pooled[self.views[0]][:, 0] / self.sharpness
+        return pooled[self.pooled_maps[0]][:, 0] / self.sharpness
 
     @property
     def instance_scorer(self) -> RowMap:

@@ -27,7 +27,9 @@ class Predictor:
 
     def scores(self, bags: Bags) -> Array:
         """One score a bag, or one column a model if there are several."""
-        batches = pooled_batches(bags, [view for model in self.models for view in model.views])
+        batches = pooled_batches(
+            bags, [pooled_map for model in self.models for pooled_map in model.pooled_maps]
+        )
         scores = np.hstack([[model.bag_scores(each) for model in self.models] for each in batches])
         if self.coding is not None and self.adjustments is not None:
             design = self.coding.design(bags)

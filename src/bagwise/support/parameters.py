@@ -93,6 +93,7 @@ Positives: TypeAlias = Annotated[Searchable[float], searchable(POSITIVE)]
 Shares: TypeAlias = Annotated[Searchable[float], searchable(SHARE)]
 Seed: TypeAlias = Annotated[int | np.random.RandomState | None, SEED]
 Label: TypeAlias = Hashable
+ClassWeight: TypeAlias = Annotated[Literal["balanced"] | None, one_of(None, "balanced")]
 
 
 @cache
@@ -110,10 +111,9 @@ def _annotated_rules(cls: type) -> dict[str, Rule]:
     }
 
 
-def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
-    """Check the rules in the constructor's types, and these further ones."""
+def check_parameters(estimator: object) -> None:
     cls: type = type(estimator)
-    for name, rule in {**_annotated_rules(cls), **rules}.items():
+    for name, rule in _annotated_rules(cls).items():
         if not rule.accepts(value := getattr(estimator, name)):
             raise BagwiseError(
                 f"{type(estimator).__name__}'s {name} must be {rule.description}, not {value!r}."

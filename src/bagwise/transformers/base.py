@@ -1,9 +1,8 @@
 """What classifiers and transformers of bags have in common."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
@@ -14,13 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from bagwise.bags import Bags, as_bags
 from bagwise.bags.validation import finite, match_features
 from bagwise.features.workspace import Workspace
-from bagwise.support.parameters import Rule, check_parameters
+from bagwise.support.parameters import check_parameters
 
 
 class BagEstimator(BaseEstimator):
     """Anything that is fitted on bags and later takes bags with the same features."""
-
-    _rules: ClassVar[Mapping[str, Rule]] = {}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -29,7 +26,7 @@ class BagEstimator(BaseEstimator):
         return tags
 
     def _training_bags(self, X: Any) -> Bags:
-        check_parameters(self, self._rules)
+        check_parameters(self)
         bags = as_bags(X)
         for learned in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learned)

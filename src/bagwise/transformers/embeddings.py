@@ -11,7 +11,7 @@ from bagwise.bags.pooling import Pooling
 from bagwise.bags.validation import finite
 from bagwise.features.embeddings import Embedding, Statistic, statistics
 from bagwise.features.fisher import fisher_embedding
-from bagwise.features.maps import Unchanged, View
+from bagwise.features.maps import PooledMap, Unchanged
 from bagwise.features.neighbours import (
     DISSIMILARITY,
     MAX_REFERENCES,
@@ -91,7 +91,7 @@ class PrototypeDistances(_BagEmbedder):
 
     def _embedding(self, workspace: Workspace) -> Embedding:
         distances = prototype_distances(workspace, self.scale, self.n_prototypes)
-        return Embedding((View(distances, self.pooling),))
+        return Embedding((PooledMap(distances, self.pooling),))
 
 
 class InstanceSimilarities(_BagEmbedder):

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.features.counts import is_mostly_zero
-from bagwise.features.maps import Pooled, RowMap, View
+from bagwise.features.maps import Pooled, PooledMap, RowMap
 from bagwise.features.workspace import Workspace
 from bagwise.models.auto.caution import caution_for
 from bagwise.models.auto.members import Problem, Trial
@@ -41,8 +41,8 @@ class EnsembleModel(Model):
     n_bags_used: int
 
     @property
-    def views(self) -> Sequence[View]:
-        return [view for member in self.members for view in member.views]
+    def pooled_maps(self) -> Sequence[PooledMap]:
+        return [pooled_map for member in self.members for pooled_map in member.pooled_maps]
 
     def bag_scores(self, pooled: Pooled) -> Array:
         scores = np.array([member.bag_scores(pooled) for member in self.members])
@@ -81,7 +81,9 @@ class EnsembleTrainer(Trainer):
         members = [each for each in MEMBERS if isinstance(self._target, tuple(each.targets))]
         obstacles = {member.name: member.obstacle(problem) for member in members}
         recipes = [member.recipe for member in members if not obstacles[member.name]]
-        workspace.pooled([view for recipe in recipes for view in recipe.views(workspace)])
+        workspace.pooled(
+            [pooled_map for recipe in recipes for pooled_map in recipe.pooled_maps(workspace)]
+        )
         return {
             each.name: obstacles[each.name] or each.recipe.attempt(problem) or _USELESS
             for each in track(members, "Trying members", len(members))

@@ -1,7 +1,7 @@
 """AutoMIL, for every task."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeAlias
 
 import pandas as pd
 
@@ -11,23 +11,19 @@ from bagwise.models.base import ScoresInstances
 from bagwise.models.classifier import ProbabilityClassifier
 from bagwise.models.other_tasks import BagOrdinal, BagRegressor, BagSurvival
 from bagwise.models.pooled import PooledLogistic, PooledOrdinal, PooledRegressor, PooledSurvival
-from bagwise.support.parameters import SEED, Rule, one_of, whole
+from bagwise.support.parameters import ClassWeight, Count, Label, Seed, whole
 from bagwise.targets import Target
 
 _FROM_ONE_MEMBER = (
     " It comes from the ensemble's witness model; the bag's own score also draws on other members."
 )
 
+MaxBags: TypeAlias = Annotated[int, whole(4)]
+
 
 class _Ensemble(ScoresInstances):
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "max_bags": whole(4),
-        "max_instances": whole(1),
-        "random_state": SEED,
-    }
-
     def __init__(
-        self, *, max_bags: int = 10_000, max_instances: int = 200_000, random_state: Any = 0
+        self, *, max_bags: MaxBags = 10_000, max_instances: Count = 200_000, random_state: Seed = 0
     ) -> None:
         self.max_bags = max_bags
         self.max_instances = max_instances
@@ -84,19 +80,15 @@ class AutoMIL(ProbabilityClassifier, _Ensemble):
     """
 
     instance_score_meaning = PooledLogistic.instance_score_meaning + _FROM_ONE_MEMBER
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **_Ensemble._rules,
-        "class_weight": one_of(None, "balanced"),
-    }
 
     def __init__(
         self,
         *,
-        class_weight: str | None = None,
-        max_bags: int = 10_000,
-        max_instances: int = 200_000,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        class_weight: ClassWeight = None,
+        max_bags: MaxBags = 10_000,
+        max_instances: Count = 200_000,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(max_bags=max_bags, max_instances=max_instances, random_state=random_state)
         self.class_weight = class_weight
@@ -165,9 +157,9 @@ class AutoMILOrdinal(BagOrdinal, _Ensemble):
         self,
         *,
         order: Sequence[Any] | None = None,
-        max_bags: int = 10_000,
-        max_instances: int = 200_000,
-        random_state: Any = 0,
+        max_bags: MaxBags = 10_000,
+        max_instances: Count = 200_000,
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(max_bags=max_bags, max_instances=max_instances, random_state=random_state)
         self.order = order

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from bagwise.features.bag_kernels import Kernel, kernel_features, squashed
 from bagwise.features.embeddings import Embedding
-from bagwise.features.maps import View
+from bagwise.features.maps import PooledMap
 from bagwise.features.workspace import Workspace, shared
 from bagwise.models.auto.caution import caution_for
 from bagwise.models.auto.trees import grow_forest
@@ -46,7 +46,7 @@ class Trial:
 
 
 class Recipe(Protocol):
-    def views(self, workspace: Workspace) -> Sequence[View]:
+    def pooled_maps(self, workspace: Workspace) -> Sequence[PooledMap]:
         """What it pools, so that one pass can serve all members."""
 
     def attempt(self, problem: Problem) -> Trial | None:
@@ -75,7 +75,7 @@ class Method:
 
     learner: Callable[[Problem], Learner[Any]]
 
-    def views(self, workspace: Workspace) -> Sequence[View]:
+    def pooled_maps(self, workspace: Workspace) -> Sequence[PooledMap]:
         return ()
 
     def attempt(self, problem: Problem) -> Trial | None:
@@ -90,8 +90,8 @@ class OnEmbedding:
     head: Head
     squash: bool = False
 
-    def views(self, workspace: Workspace) -> Sequence[View]:
-        return self.embedding(workspace).views
+    def pooled_maps(self, workspace: Workspace) -> Sequence[PooledMap]:
+        return self.embedding(workspace).pooled_maps
 
     def attempt(self, problem: Problem) -> Trial | None:
         workspace, response = problem.workspace, problem.target.response

@@ -9,7 +9,7 @@ from bagwise.features.counts import common_columns, has_negative_values, is_most
 from bagwise.features.distances import Norms
 from bagwise.features.embeddings import Embedding, Roots, Statistic, statistics
 from bagwise.features.kernels import median_gamma
-from bagwise.features.maps import RowMap, View
+from bagwise.features.maps import PooledMap, RowMap
 from bagwise.features.prototypes import plenty_of_prototypes, prototype_distances, prototype_kernel
 from bagwise.features.scaling import Scale, fit_scaler
 from bagwise.features.workspace import Workspace, shared
@@ -44,7 +44,7 @@ def _by_prototype(
     rows: RowMap = distances
     if narrowing:
         rows = prototype_kernel(workspace, distances, narrowing * median_gamma(workspace, scale))
-    return (Roots if pooling == "sum" else Embedding)((View(rows, pooling),))
+    return (Roots if pooling == "sum" else Embedding)((PooledMap(rows, pooling),))
 
 
 def _prototypes(
@@ -60,12 +60,12 @@ def _of_features(workspace: Workspace, names: tuple[Statistic, ...]) -> Embeddin
 
 @shared
 def _of_counts(workspace: Workspace, pooling: Pooling) -> Embedding:
-    return Embedding((View(common_columns(workspace), pooling),))
+    return Embedding((PooledMap(common_columns(workspace), pooling),))
 
 
 @shared
 def _totals(workspace: Workspace) -> Embedding:
-    return Embedding((View(fit_scaler(workspace, "standard", centred=False), "sum"),))
+    return Embedding((PooledMap(fit_scaler(workspace, "standard", centred=False), "sum"),))
 
 
 @shared

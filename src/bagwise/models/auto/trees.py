@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree import ExtraTreeRegressor
 
 from bagwise.features.embeddings import Embedding
-from bagwise.features.maps import Pooled, View
+from bagwise.features.maps import Pooled, PooledMap
 from bagwise.features.workspace import Workspace
 from bagwise.models.learner import Model
 from bagwise.support.arrays import Array
@@ -34,8 +34,8 @@ class Forest(Model):
     values: Array
 
     @property
-    def views(self) -> Sequence[View]:
-        return self.embedding.views
+    def pooled_maps(self) -> Sequence[PooledMap]:
+        return self.embedding.pooled_maps
 
     def bag_scores(self, pooled: Pooled) -> Array:
         return np.asarray(self.by_tree(self.embedding.vectors(pooled)).mean(axis=1))

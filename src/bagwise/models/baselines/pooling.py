@@ -1,14 +1,14 @@
 """Baselines for every task: a linear model of each bag's mean, or of its maxima."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from bagwise.bags.pooling import Pooling
 from bagwise.features.embeddings import Embedding
-from bagwise.features.maps import View
-from bagwise.features.scaling import AUTO_SCALES, Scale, fit_scaler
+from bagwise.features.maps import PooledMap
+from bagwise.features.scaling import AUTO_SCALES, Scale, Scales, fit_scaler
 from bagwise.features.workspace import Workspace
 from bagwise.models.base import SearchesSettings
 from bagwise.models.classifier import ProbabilityClassifier
@@ -18,7 +18,7 @@ from bagwise.models.linear import fit_linear
 from bagwise.models.other_tasks import BagOrdinal, BagRegressor, BagSurvival
 from bagwise.selection.folds import Fold
 from bagwise.support.arrays import Array
-from bagwise.support.parameters import POSITIVE, SCALE, SEED, Rule, grid, searchable, whole
+from bagwise.support.parameters import Folds, Label, Positives, Seed, grid
 from bagwise.targets import Binary, Target, TimeToEvent
 
 _COSTS = {Binary: (10.0, 1.0, 100.0, 1000.0), TimeToEvent: (1.0, 0.1, 10.0, 100.0)}
@@ -27,15 +27,14 @@ _OTHER_COSTS = (1.0, 0.1, 10.0, 100.0, 1e4)
 
 class _PoolingBaseline(SearchesSettings):
     _pooling: ClassVar[Pooling]
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "C": searchable(POSITIVE),
-        "scale": SCALE,
-        "inner_folds": whole(2),
-        "random_state": SEED,
-    }
 
     def __init__(
-        self, *, C: Any = "auto", scale: Any = "auto", inner_folds: int = 3, random_state: Any = 0
+        self,
+        *,
+        C: Positives = "auto",
+        scale: Scales = "auto",
+        inner_folds: Folds = 3,
+        random_state: Seed = 0,
     ) -> None:
         self.C = C
         self.scale = scale
@@ -52,11 +51,11 @@ class _PoolingClassifier(ProbabilityClassifier, _PoolingBaseline):
     def __init__(
         self,
         *,
-        C: Any = "auto",
-        scale: Any = "auto",
-        inner_folds: int = 3,
-        pos_label: Any = "auto",
-        random_state: Any = 0,
+        C: Positives = "auto",
+        scale: Scales = "auto",
+        inner_folds: Folds = 3,
+        pos_label: Label = "auto",
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(C=C, scale=scale, inner_folds=inner_folds, random_state=random_state)
         self.pos_label = pos_label
@@ -66,11 +65,11 @@ class _PoolingOrdinal(BagOrdinal, _PoolingBaseline):
     def __init__(
         self,
         *,
-        C: Any = "auto",
-        scale: Any = "auto",
-        inner_folds: int = 3,
+        C: Positives = "auto",
+        scale: Scales = "auto",
+        inner_folds: Folds = 3,
         order: Sequence[Any] | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(C=C, scale=scale, inner_folds=inner_folds, random_state=random_state)
         self.order = order
@@ -144,7 +143,7 @@ class _Learner(Learner[_Candidate]):
         candidates = grid(_Candidate, estimator, when_auto)
         super().__init__(workspace, target, candidates, estimator.inner_folds)
         self._embeddings = {
-            scale: Embedding((View(fit_scaler(workspace, scale), estimator._pooling),))
+            scale: Embedding((PooledMap(fit_scaler(workspace, scale), estimator._pooling),))
             for scale, _ in self.candidates
         }
 

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bagwise.features.kernels import Bandwidths
 from bagwise.features.scaling import Scales
 from bagwise.features.workspace import Workspace
-from bagwise.models.superbags.base import Bandwidths, Setting
+from bagwise.models.superbags.base import Setting
 from bagwise.models.superbags.svm import Approximate, KernelName, LossName, SuperbagSVM
 from bagwise.models.superbags.svm_learner import SVMLearner
 from bagwise.solvers.label_rules import Evidence, Segments

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.features.kernels import Similarities
-from bagwise.features.maps import View
+from bagwise.features.maps import PooledMap
 from bagwise.features.neighbours import NAMED_GAMMAS, nearest_similarities, reference_instances
 from bagwise.features.scaling import Scale
 from bagwise.features.workspace import Workspace, shared, subsample
@@ -117,7 +117,7 @@ class SimilarityLearner(Learner[Candidate]):
 
     def witness_evidence(self) -> WitnessScores:
         """Each bag's highest instance score, since bag scores separate the classes either way."""
-        highest = View(self._first_useful(self.candidates)[0].instance_scorer, "max")
+        highest = PooledMap(self._first_useful(self.candidates)[0].instance_scorer, "max")
         return WitnessScores(self.positive, self.workspace.pooled([highest])[highest][:, 0])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.features.distances import Distances
-from bagwise.features.maps import Linear, Pooled, RowMap, View, WithConstant, weighted_sums
+from bagwise.features.maps import Linear, Pooled, PooledMap, RowMap, WithConstant, weighted_sums
 from bagwise.features.prototypes import (
     plenty_of_prototypes,
     prototype_distances,
@@ -98,8 +98,8 @@ class QPMILLearner(Learner[_Candidate]):
         return prototype_distances(self.workspace, scale, self._n_prototypes)
 
     def _bag_means(self, scale: Scale) -> Array:
-        view = View(self._features(scale), "mean")
-        return self.workspace.pooled([view])[view]
+        pooled_map = PooledMap(self._features(scale), "mean")
+        return self.workspace.pooled([pooled_map])[pooled_map]
 
     def prepare(self) -> None:
         features = [
@@ -107,7 +107,7 @@ class QPMILLearner(Learner[_Candidate]):
         ]
         for row_map in features:
             self.workspace.sample(row_map)
-        self.workspace.pooled(View(row_map, "mean") for row_map in features)  # in one pass
+        self.workspace.pooled(PooledMap(row_map, "mean") for row_map in features)  # in one pass
 
     def validate(self, fold: Fold) -> dict[_Candidate, Array]:
         scores = {}

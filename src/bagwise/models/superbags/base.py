@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Bags
 from bagwise.bags.pooling import pool
-from bagwise.features.kernels import BANDWIDTHS
+from bagwise.features.kernels import Bandwidths
 from bagwise.features.maps import Pooled, RowMap
 from bagwise.features.scaling import AUTO_SCALES, Scale, Scales
 from bagwise.features.workspace import Workspace, subsample
@@ -43,20 +43,14 @@ from bagwise.support.parameters import (
     Auto,
     CountOrAuto,
     Positives,
-    Searchable,
     Shares,
     grid,
-    one_of,
-    searchable,
     values_to_try,
 )
 from bagwise.support.stored import stored
 from bagwise.targets import Binary
 from bagwise.targets.calibration import restoring_weights
 
-Bandwidths: TypeAlias = Annotated[
-    Searchable[float | str], searchable(POSITIVE | one_of(*BANDWIDTHS))
-]
 Temperature: TypeAlias = Annotated[float | Auto, NOT_NEGATIVE | AUTO]
 SharePenalty: TypeAlias = Annotated[float | Auto, POSITIVE | AUTO]
 

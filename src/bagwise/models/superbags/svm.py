@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, TypeAlias
 
+from bagwise.features.kernels import Bandwidths
 from bagwise.features.scaling import Scales
 from bagwise.features.workspace import Workspace
-from bagwise.models.superbags.base import Bandwidths, SharePenalty, SuperbagEstimator, Temperature
+from bagwise.models.superbags.base import SharePenalty, SuperbagEstimator, Temperature
 from bagwise.models.superbags.svm_learner import SVMLearner
 from bagwise.support.parameters import (
     AUTO,
