@@ -44,7 +44,6 @@ def expected_failures(name, task, estimator):
         failures |= {
             "check_classifiers_classes": "classes that are words need `order`",
             "check_classifiers_one_label": "the error speaks of labels, not of one class",
-            "check_classifiers_regression_target": "any numbers are taken as grades",
         }
     if task == "ordinal" and name in ("mean-pool", "max-pool"):
         failures["check_classifiers_train"] = "no line puts its three blobs in order"

@@ -77,6 +77,11 @@ def fitted_models():
         yield name, quick_method(name).fit(bags, truths["classification"])
         for task in sorted(method.locations.keys() - {"classification"}):
             yield f"{name}-{task}", make_method(name, task).fit(bags, truths[task])
+    rng = np.random.default_rng(0)
+    counts = [rng.poisson(0.05, (size, 3)) for size in rng.integers(5, 80, 40)]
+    yield "counts", bw.AutoMILRegressor().fit(counts, [np.sqrt(bag.sum()) for bag in counts])
+    sized = [rng.normal(size=(size, 3)) for size in rng.integers(1, 9, 30)]
+    yield "sizes", bw.AutoMILRegressor().fit(sized, [len(bag) for bag in sized])
     for name in sorted(TRANSFORMERS.keys() - {"FillAndEncode", "OnInstances"}):
         yield name, getattr(bw, name)().fit(bags)
     rows = {"bag": np.repeat(places, 2), "label": np.repeat(y, 2)}

@@ -88,7 +88,7 @@ def statistics(features: RowMap, names: Sequence[Statistic]) -> Statistics:
 
 
 def pooled_batches(bags: Bags, pooled_maps: Sequence[PooledMap]) -> Iterator[Pooled]:
-    """The pooled maps of a few bags after another, so that memory does not grow with their number."""
+    """Pool a few bags at a time, so that memory does not grow with their number."""
     step = max(_BATCH_VALUES // _width(bags, pooled_maps), _FEW) if len(bags) > _FEW else _FEW
     if step >= len(bags):
         yield pool_maps(bags, pooled_maps)

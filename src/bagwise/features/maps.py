@@ -117,7 +117,7 @@ def apply_maps(maps: Sequence[RowMap], rows: Matrix, done: RowMap | None = None)
 
 
 def pool_maps(bags: Bags, pooled_maps: Iterable[PooledMap], done: RowMap | None = None) -> Pooled:
-    """All these pooled maps of the bags, in one pass. The rows may have been through a link, `done`."""
+    """Compute all these in one pass. The rows may already have been through a link, `done`."""
     distinct = list(dict.fromkeys(pooled_maps))
     maps = [pooled_map.rows for pooled_map in distinct]
     width = max((row_map.width for row_map in maps), default=0)

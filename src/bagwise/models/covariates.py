@@ -63,9 +63,8 @@ class CovariateCoding:
         columns = []
         for name, own in zip(names, found, strict=True):
             if name in self.numbers:
-                values = (_numbers(given[own], name) - self.numbers[name][0]) / self.numbers[name][
-                    1
-                ]
+                mean, deviation = self.numbers[name]
+                values = (_numbers(given[own], name) - mean) / deviation
                 columns.append(np.clip(np.nan_to_num(values), -_REACH, _REACH))
                 columns += [2.0 * np.isnan(values)] * (name in self.with_gaps)
             else:

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
 from bagwise.bags import Bags
-from bagwise.bags.labels import positions_in
+from bagwise.bags.labels import are_continuous, positions_in
 from bagwise.bags.ordering import in_order
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
@@ -20,6 +20,8 @@ from bagwise.tasks.answers import Answers, Columns, named_columns
 from bagwise.tasks.base import Task, one_a_bag, predictions_of
 from bagwise.tasks.class_labels import known_positions
 from bagwise.tasks.regression import rank_correlation
+
+_MOST_FRACTIONAL_GRADES = 21  # 0 to 10 in halves
 
 
 @stored("ordinal")
@@ -39,7 +41,13 @@ class Ordinal(Task):
         values = one_a_bag(y, bags)
         if order is None and getattr(getattr(y, "dtype", None), "ordered", False):
             order = list(y.dtype.categories)
-        classes = np.array(in_order(pd.unique(values).tolist(), order), values.dtype)
+        distinct = pd.unique(values).tolist()
+        if order is None and len(distinct) > _MOST_FRACTIONAL_GRADES and are_continuous(values):
+            raise BagwiseError(
+                f"The labels are continuous, with {len(distinct):,} values, and not grades; "
+                "use a regressor, or --task regression."
+            )
+        classes = np.array(in_order(distinct, order), values.dtype)
         return cls(classes), pd.Index(classes).get_indexer(values)
 
     def targets(self, truth: Array) -> list[Target]:

@@ -62,8 +62,9 @@ class EnsembleTrainer(Trainer):
         self._population, self._offset = target, offset
         self._workspace, self._target, self._positions = at_most_bags(workspace, target, max_bags)
         are_counts = not isinstance(target, Binary) and is_mostly_zero(self._workspace)
-        scale = "uniform" if are_counts else "auto"
-        settings = PooledRegressor(scale=scale, max_instances=max_instances)
+        settings = PooledRegressor(
+            scale="uniform" if are_counts else "auto", max_instances=max_instances
+        )
         self._witnesses = PooledLearner(self._workspace, self._target, settings, target, offset)
         self._held_out = np.full(len(target), np.nan)
 
