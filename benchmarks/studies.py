@@ -57,7 +57,7 @@ def measure(path, task, methods, with_covariates):
 
 def time_against_classification(path, task):
     bags, y, _, _ = load(path)
-    classes = y["f0"] if task == "survival" else y > np.median(y)
+    classes = y["f0"] if task == "survival" else y > y.mean()
     with limit_threads(1):
         own = timed(lambda: make_method("auto", task).fit(bags, y), 1)[0]
         usual = timed(lambda: bw.AutoMIL().fit(bags, classes), 1)[0]
