@@ -106,17 +106,18 @@ def predictions_of(estimator: Any, X: Any) -> Array:
     return predictions.ravel()
 
 
-def one_a_bag(y: Any, bags: Bags) -> Array:
+def one_a_bag(y: Any, bags: Bags, or_one_row: bool = False) -> Array:
     if y is None:
         raise BagwiseError("Training requires y to be passed, but the target y is None.")
     values = np.asarray(y)
     if values.shape == (len(bags), 1):
         values = column_or_1d(values, warn=True)
-    if values.shape != bags.shape:
+    if values.shape[:1] != bags.shape or values.ndim > (2 if or_one_row else 1):
         raise BagwiseError(
             f"There are {len(bags):,} bags, but y has shape {values.shape}: "
             "give one label a bag, not one an instance."
         )
-    if values.dtype.names is None and (blank := pd.isna(values)).any():
-        raise BagwiseError(f"Bag {bags.name(int(blank.argmax()))} has no label (y contains NaN).")
+    # As objects, since among text a NaN becomes "nan".
+    if not values.dtype.names and (blank := np.nonzero(pd.isna(np.asarray(y, object)))[0]).size:
+        raise BagwiseError(f"Bag {bags.name(blank[0])} has no label (y contains NaN).")
     return values

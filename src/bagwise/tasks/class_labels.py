@@ -1,37 +1,21 @@
 """Check labels that are classes, in training and against the classes of training."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import DataConversionWarning
 
 from bagwise.bags import Bags
 from bagwise.bags.labels import are_measurements, positions_in
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.tasks.base import one_a_bag
 
 
 def checked_labels(y: Any, bags: Bags) -> Array:
-    if y is None:
-        raise BagwiseError("Training requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
-    if values.dtype.names:
+    if np.asarray(y).dtype.names:
         raise BagwiseError("The labels are times and events, which need a method for survival.")
-    if values.ndim not in (1, 2) or len(values) != len(bags):
-        raise BagwiseError(
-            f"There are {len(bags):,} bags, but y has shape {values.shape}: "
-            "give one label a bag, not one an instance."
-        )
-    if (blank := np.nonzero(pd.isna(np.asarray(y, object)))[0]).size:
-        raise BagwiseError(f"Bag {bags.name(blank[0])} has no label (y contains NaN).")
-    if values.shape[1:] != (1,):
-        return values
-    warnings.warn(
-        "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4
-    )
-    return values.ravel()
+    return one_a_bag(y, bags, or_one_row=True)
 
 
 def distinct_classes(values: Array) -> Array:
