@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup_all
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +89,12 @@ def _joined_covariates(
     """The first's columns, which are found in the second by name, in any letter case."""
     if first is None or first.columns.empty:
         return None
-    given = {} if second is None else dict(second.items())
-    given = {name.casefold(): column for name, column in given.items()} | given
-    found = {name: given.get(name, given.get(name.casefold())) for name in first}
-    if absent := [name for name, column in found.items() if column is None]:
+    given = pd.DataFrame(second)
+    found = dict(zip(first, lookup_all(first, list(given)), strict=True))
+    if absent := [name for name, own in found.items() if own is None]:
         raise BagwiseError(f"The test bags lack the covariates {quoted(absent)}.")
-    table = pd.DataFrame({n: pd.concat([first[n], found[n]], ignore_index=True) for n in first})
+    table = pd.DataFrame(
+        {n: pd.concat([first[n], given[found[n]]], ignore_index=True) for n in first}
+    )
     # Or categories that are numbers would become plain numbers where the two sets differ in them.
     return table.astype(dict.fromkeys(first.select_dtypes("category"), "category"))

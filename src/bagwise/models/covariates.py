@@ -13,12 +13,11 @@ import pandas as pd
 
 from bagwise.bags import Bags
 from bagwise.models.linear import fit_linear
-from bagwise.readers.names import lookup_all
 from bagwise.selection.folds import Fold, inner_folds
 from bagwise.selection.search import search
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
-from bagwise.support.spellings import spelling_keys
+from bagwise.support.spellings import lookup_all, spelling_keys
 from bagwise.support.stored import stored
 from bagwise.targets import Target
 

@@ -1,11 +1,12 @@
 """What a column's name says about its role, and which columns a user's words stand for."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup_all
 
 _ID = r"(_?(id|name|no|nr|num|number|idx|index|code|barcode|key))?"
 _INSTANCE = r"(instance|inst|patch|tile|conformer|conformation|conf|segment|row|cell|frame)"
@@ -83,16 +84,6 @@ def endpoint(name: str) -> str | None:
     """The `os` of `OS_MONTHS`."""
     found = re.match(r"(os|pfs|dfs|rfs|dss|pfi|dfi|efs|ttp)(_|$)", in_words(name))
     return found[1] if found else None
-
-
-def lookup_all(wanted: Iterable[str], names: Collection[str]) -> list[str | None]:
-    """The column of each name, in any letter case if there is no exact match."""
-    exact, folded = set(names), {name.casefold(): name for name in reversed(list(names))}
-    return [name if name in exact else folded.get(name.strip().casefold()) for name in wanted]
-
-
-def lookup(wanted: str | None, names: Collection[str]) -> str | None:
-    return None if wanted is None else lookup_all([wanted], names)[0]
 
 
 def expand(

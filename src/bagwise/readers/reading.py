@@ -15,12 +15,13 @@ from bagwise.readers.formats.opening import open_source
 from bagwise.readers.formats.source import Source, Table
 from bagwise.readers.formats.tables import ALL_AS_TEXT, open_table
 from bagwise.readers.formats.workbook import is_workbook
-from bagwise.readers.names import expand, lookup
+from bagwise.readers.names import expand
 from bagwise.readers.options import Options, Trained
 from bagwise.readers.schema.inference import infer_schema
 from bagwise.readers.schema.linking import link_tables
 from bagwise.readers.schema.positions import with_positions
 from bagwise.support.errors import BagwiseError
+from bagwise.support.spellings import lookup
 
 Names = str | Iterable[str] | None
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from bagwise.readers.formats.failures import reading
 from bagwise.readers.formats.tables import open_table
-from bagwise.readers.names import lookup, says
+from bagwise.readers.names import says
 from bagwise.readers.schema.cells import decimal_mark, holds_numbers, to_ids, to_numbers
 from bagwise.reranking.pool import Pool, as_negatives, as_results, fingerprint
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup
 
 _NAME_ROLES = ("text", "likely bag", "id")  # file or path, image or sample, and id or index
 _ABOUT_THE_SEARCH = ("category", "rank", "position", "relevant")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bagwise.readers.names import lookup, says
+from bagwise.readers.names import says
 from bagwise.readers.schema.cells import to_categories
 from bagwise.reranking.tables import find_name_column, open_named_table, texts_of
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup
 
 # The paper counts both "good" and "ok" images as relevant.
 _RELEVANT = ("1", "true", "yes", "good", "ok", "relevant")

@@ -1,7 +1,7 @@
-"""When texts that differ in letter case are one value."""
+"""When texts that differ in letter case are one value, or name one column."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from bagwise.support.ids import composed
 
@@ -27,3 +27,13 @@ def spelling_keys(texts: Iterable[str]) -> list[str]:
 def _is_word(text: str) -> bool:
     letters = "".join(_LETTER.findall(text))
     return text in _SHORT_WORDS or (len(letters) > 2 and not _GENOTYPE.fullmatch(letters))
+
+
+def lookup_all(wanted: Iterable[str], names: Collection[str]) -> list[str | None]:
+    """The column of each name, in any letter case if there is no exact match."""
+    exact, folded = set(names), {name.casefold(): name for name in reversed(list(names))}
+    return [name if name in exact else folded.get(name.strip().casefold()) for name in wanted]
+
+
+def lookup(wanted: str | None, names: Collection[str]) -> str | None:
+    return None if wanted is None else lookup_all([wanted], names)[0]

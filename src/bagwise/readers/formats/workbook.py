@@ -14,8 +14,8 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from bagwise.readers.formats.delimited import read_delimited
 from bagwise.readers.formats.source import Table
-from bagwise.readers.names import lookup
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup
 
 _MAX_CELLS = 20_000_000
 _MAX_BYTES = 2**31  # of the XML in a workbook

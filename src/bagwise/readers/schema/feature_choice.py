@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from bagwise.bags.schema import FEATURE_ROLES, Column
-from bagwise.readers.names import expand, lookup, lookup_all, suggests_a_role
+from bagwise.readers.names import expand, suggests_a_role
 from bagwise.readers.options import Options
 from bagwise.readers.schema import screening
 from bagwise.readers.schema.fields import Field, Tables
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup, lookup_all
 
 ASKED = "as asked"
 TRAINED = "as in training"

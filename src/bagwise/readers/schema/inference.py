@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bagwise.bags.schema import OUTCOME_ROLES, Column, Role, Schema, TableName, check_origin
-from bagwise.readers.names import expand, lookup, says
+from bagwise.readers.names import expand, says
 from bagwise.readers.options import NONE, Options
 from bagwise.readers.schema.cells import has_fractions
 from bagwise.readers.schema.feature_choice import ASKED, TRAINED, FeatureChoice
@@ -15,6 +15,7 @@ from bagwise.readers.schema.label_choice import find_label, has_no_label
 from bagwise.readers.schema.survival_choice import check_label, evident_pair, find_partner
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup
 
 _NAMED = "by its name"
 _ANYWHERE: tuple[TableName, ...] = ("groups", "data", "labels", "names")

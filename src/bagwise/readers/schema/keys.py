@@ -7,13 +7,14 @@ import numpy as np
 
 from bagwise.bags.schema import TableName
 from bagwise.readers.formats.source import Table
-from bagwise.readers.names import lookup, says
+from bagwise.readers.names import says
 from bagwise.readers.schema.cells import holds_numbers, to_ids
 from bagwise.readers.schema.fields import Link
 from bagwise.readers.schema.grouping import Coded, Grouping
 from bagwise.support.arrays import Array
 from bagwise.support.errors import BagwiseError, quoted
 from bagwise.support.ids import match_beginnings, match_ids
+from bagwise.support.spellings import lookup
 
 _ID_NAMES = ("bag", "likely bag", "group", "id")
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bagwise.bags.schema import TableName
 from bagwise.readers.formats.source import Source, Table
-from bagwise.readers.names import expand, lookup, says, suggests_a_role
+from bagwise.readers.names import expand, says, suggests_a_role
 from bagwise.readers.options import Options
 from bagwise.readers.schema.bag_names import link_names
 from bagwise.readers.schema.cells import Blanks, holds_dates, holds_numbers, to_ids
@@ -19,6 +19,7 @@ from bagwise.readers.schema.fields import Link, Tables, only
 from bagwise.readers.schema.grouping import Coded, Grouping, TwoValuesError
 from bagwise.readers.schema.keys import NoMatchError, link_sheet
 from bagwise.support.errors import BagwiseError, quoted
+from bagwise.support.spellings import lookup
 
 TITLES = {"labels": "label table", "groups": "table of groups"}
 
