@@ -17,6 +17,7 @@ from bagwise.support import memory
 from bagwise.support.arrays import Array, Matrix
 from bagwise.support.errors import BagwiseError
 from bagwise.support.progress import track
+from bagwise.support.threads import thread_map
 
 Result = TypeVar("Result")
 _Place = tuple[slice, slice, Array]  # the fields of a `Chunk` after its rows
@@ -212,7 +213,7 @@ class Bags:
 
     def bag_of(self, rows: ArrayLike) -> Array:
         """The bag that holds each of these instances."""
-        return np.searchsorted(self.offsets, np.asarray(rows), side="right") - 1
+        return self.offsets.searchsorted(np.asarray(rows), side="right") - 1
 
     def split(self, values: Array) -> list[Array]:
         """One array a bag, from one value an instance."""
@@ -232,7 +233,12 @@ class Bags:
         if self._source_starts is None:
             return rows
         if isinstance(rows, slice):
-            rows = np.arange(*rows.indices(self.n_instances))
+            start, stop, _ = rows.indices(self.n_instances)
+            first, last = self.bag_of([start, stop - 1])
+            if first == last:
+                shift = int(self._source_starts[first] - self.offsets[first])
+                return slice(start + shift, stop + shift)
+            rows = np.arange(start, stop)
         bags = self.bag_of(rows)
         return as_slice(rows - self.offsets[bags] + self._source_starts[bags])
 
@@ -240,8 +246,13 @@ class Bags:
         """These instances, read a chunk at a time."""
         if not len(rows):
             return stack([np.empty((0, self.n_features))], self.dtype, self.is_sparse)
-        reading = Pass(self, self._spans(len(rows)), lambda part, _: part, lambda _: None, rows)
-        return stack(list(reading.results()), self.dtype, self.is_sparse)
+        spans = self._spans(len(rows))
+        if self.is_sparse or len(spans) == 1 or cluster_for(self, len(spans)):
+            parts = Pass(self, spans, lambda part, _: part, lambda _: None, rows).results()
+            return stack(list(parts), self.dtype, self.is_sparse)
+        store = np.empty((len(rows), self.n_features), self.dtype)
+        list(thread_map(lambda span: np.copyto(store[span], self.read(rows[span])), spans))
+        return store
 
     def scan(self, function: Callable[[Chunk], Result], width: int = 0) -> Iterator[Result]:
         """Apply `function` to every chunk in parallel, yielding its results in order.
@@ -257,7 +268,8 @@ class Bags:
 
     def _place(self, span: slice) -> _Place:
         first, last = self.bag_of([span.start, span.stop - 1])
-        offsets = np.clip(self.offsets[first : last + 2], span.start, span.stop) - span.start
+        offsets = self.offsets[first : last + 2] - span.start
+        offsets[0], offsets[-1] = 0, span.stop - span.start
         return span, slice(first, last + 1), offsets
 
     def _spans(self, n_rows: int, width: int = 0) -> list[slice]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bagwise.bags.container import Bags, Chunk
 from bagwise.support.arrays import Array, Matrix
-from bagwise.support.compiled import compiled_leaf
+from bagwise.support.compiled import compiled_leaf, compiled_part
 
 _SUM, _MAX, _MIN = range(3)
 
@@ -98,11 +98,8 @@ class Highest(Pooler):
         return states
 
     def merge(self, earlier: Array, later: Array) -> Array:
-        later[:, 1] += np.where(later[:, 1] < 0, 0, earlier[:, 2])
-        both = np.concatenate([earlier, later], axis=-1)
-        order = np.argsort(-both[:, :1], kind="stable")[..., : self._count]
-        merged = np.take_along_axis(both, order, -1)
-        merged[:, 2] = earlier[:, 2] + later[:, 2]
+        merged = np.empty_like(earlier)
+        _merge_highest(earlier, later, merged)
         return merged
 
     def finish(self, states: Array, sizes: Array) -> Array:
@@ -160,7 +157,7 @@ def _reduce_segments(rows: Matrix, offsets: Array, operation: int) -> Array:
     return out
 
 
-@compiled_leaf
+@compiled_part
 def _join(total: float, value: float, operation: int) -> float:
     if operation == _SUM:
         return total + value
@@ -173,9 +170,9 @@ def _reduce_dense(rows: Array, offsets: Array, operation: int, out: Array) -> No
         total, first = out[segment], rows[offsets[segment]]
         for column in range(len(total)):
             total[column] = first[column]
-        for row in rows[offsets[segment] + 1 : offsets[segment + 1]]:
+        for i in range(offsets[segment] + 1, offsets[segment + 1]):
             for column in range(len(total)):
-                total[column] = _join(total[column], np.float64(row[column]), operation)
+                total[column] = _join(total[column], np.float64(rows[i, column]), operation)
 
 
 @compiled_leaf
@@ -190,6 +187,26 @@ def _keep_highest(rows: Array, offsets: Array, states: Array) -> None:
                         values[rank], places[rank] = values[rank - 1], places[rank - 1]
                         rank -= 1
                     values[rank], places[rank] = value, i - offsets[segment]
+
+
+@compiled_leaf
+def _merge_highest(earlier: Array, later: Array, merged: Array) -> None:
+    for bag in range(len(merged)):
+        for column in range(merged.shape[2]):
+            first, second, out = (
+                earlier[bag, :, column],
+                later[bag, :, column],
+                merged[bag, :, column],
+            )
+            i = j = 0
+            for rank in range(out.shape[1]):
+                if second[0, j] > first[0, i]:
+                    out[0, rank], out[1, rank] = second[0, j], second[1, j] + first[2, 0]
+                    j += 1
+                else:
+                    out[0, rank], out[1, rank] = first[0, i], first[1, i]
+                    i += 1
+                out[2, rank] = first[2, 0] + second[2, 0]
 
 
 @compiled_leaf

@@ -99,7 +99,12 @@ class PieceSource:
     def _runs(self, rows: Rows) -> Iterator[tuple[Matrix, Rows]]:
         """Each ascending run of these rows within a piece, and that piece."""
         if isinstance(rows, slice):
-            rows = np.arange(*rows.indices(self.shape[0]))
+            start, stop, _ = rows.indices(self.shape[0])
+            first, last = self.offsets.searchsorted([start, stop - 1], side="right") - 1
+            for owner in range(first, last + 1):
+                begin, end = self.offsets[owner : owner + 2].tolist()
+                yield self.pieces[owner], slice(max(start, begin) - begin, min(stop, end) - begin)
+            return
         owners = np.searchsorted(self.offsets, rows, side="right") - 1
         breaks = np.flatnonzero((np.diff(owners) != 0) | (np.diff(rows) <= 0)) + 1
         for start, stop in pairwise([0, *breaks, len(rows)]):

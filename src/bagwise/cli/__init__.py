@@ -9,7 +9,7 @@ import typer
 
 import bagwise
 from bagwise.cli import benchmark, evaluate, explain, fit, inspect, listings, predict, rerank
-from bagwise.cli.collector import exiting_quickly
+from bagwise.cli.collector import collecting_seldom
 from bagwise.support.errors import BagwiseError
 from bagwise.support.signals import exiting_on_signals
 
@@ -59,7 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as in the files, whatever the locale
     try:
-        with exiting_quickly(), exiting_on_signals(), warnings.catch_warnings():
+        with collecting_seldom(), exiting_on_signals(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(
                 f"Warning: {message}", file=sys.stderr
             )

@@ -1,29 +1,21 @@
-"""Keep Python's garbage collector from searching the libraries, which hold none."""
+"""Keep Python's garbage collector from searching the libraries, which hold no garbage."""
 
 import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-
-@contextmanager
-def loading() -> Iterator[None]:
-    """What is made within, such as modules, is not searched while the command runs."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if was_enabled:
-            gc.enable()
+# Importing and compiling make millions of objects, and by default search all of them many times.
+_THRESHOLDS = 20_000, 20, 100
 
 
 @contextmanager
-def exiting_quickly() -> Iterator[None]:
-    """Around a command: the process then ends without a last search."""
+def collecting_seldom() -> Iterator[None]:
+    """Around a command, after which the process ends without a last search."""
+    usual = gc.get_threshold()
+    gc.set_threshold(*_THRESHOLDS)
     try:
         yield
     finally:
-        gc.unfreeze()  # a caller in Python may carry on
+        gc.set_threshold(*usual)  # a caller in Python may carry on
         atexit.register(gc.freeze)

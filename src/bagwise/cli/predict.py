@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 import bagwise
-from bagwise.cli.collector import loading
 from bagwise.cli.data_options import Data, DataOptions, with_data_options
 from bagwise.cli.instance_outputs import (
     GeoJsonFolder,
@@ -52,16 +51,15 @@ def predict(
     The column `status` is ok for a bag that was read and resembles the training bags. If some bags
     cannot be scored, the others are, and the exit status is 3.
     """
-    with loading():
-        from bagwise.models.chance import chance_remark
-        from bagwise.models.status import was_scored
-        from bagwise.storage import load_model, load_predictor
+    from bagwise.models.chance import chance_remark
+    from bagwise.models.status import was_scored
+    from bagwise.storage import load_model, load_predictor
 
-        check_outputs([output, instances], [model_file, source, *reader.tables])
-        check_instance_columns(instance_columns, instances)
-        tiles = GeoJsonOutput(geojson, mpp, patch_size, [output, instances])
-        # Tiles are coloured about a neutral score, which only the estimator knows.
-        model = load_model(model_file) if geojson else load_predictor(model_file)
+    check_outputs([output, instances], [model_file, source, *reader.tables])
+    check_instance_columns(instance_columns, instances)
+    tiles = GeoJsonOutput(geojson, mpp, patch_size, [output, instances])
+    # Tiles are coloured about a neutral score, which only the estimator knows.
+    model = load_model(model_file) if geojson else load_predictor(model_file)
     with core_limit(jobs, scheduler):
         reader.check_positive(model)
         data = reader.read_for_model(

@@ -119,7 +119,8 @@ def _add_moments(
     rows: Array, origin: Array, lowest: Array, highest: Array, total: Array, squares: Array
 ) -> None:
     """Sums about an origin among the rows keep their digits however far the data is from zero."""
-    for row in rows:
+    for i in range(len(rows)):
+        row = rows[i]
         for j in range(len(origin)):
             lowest[j] = row[j] if row[j] < lowest[j] else lowest[j]
             highest[j] = row[j] if row[j] > highest[j] else highest[j]

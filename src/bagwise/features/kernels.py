@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
 import numpy as np
-from scipy import linalg
 
 from bagwise.features.distances import AgainstPoints, Points
 from bagwise.features.maps import Linear, RowMap
@@ -121,7 +120,7 @@ def nystroem(
 
 def whitened(columns: RowMap, among_landmarks: Array) -> Projection:
     """Nyström features from a kernel's columns, and its matrix among their landmarks."""
-    values, vectors = linalg.eigh(among_landmarks.astype(np.float64), driver="evd")
+    values, vectors = np.linalg.eigh(among_landmarks.astype(np.float64))
     kept = values >= _RANK_FLOOR * values[-1]
     whitening = vectors[:, kept] / np.sqrt(np.maximum(values[kept], np.finfo(np.float32).tiny))
     return Projection(

@@ -6,7 +6,7 @@ from scipy import sparse
 from bagwise.bags.sources import stack
 from bagwise.features.distances import Points, squared_norms
 from bagwise.support.arrays import Array, Matrix
-from bagwise.support.compiled import compiled_leaf
+from bagwise.support.compiled import compiled_leaf, compiled_part
 from bagwise.support.threads import thread_map
 
 _STEP = 25  # centres added at a time, as in the elbow of the paper's authors
@@ -116,7 +116,7 @@ def _add_greedily(
     return size
 
 
-@compiled_leaf
+@compiled_part
 def _gain(squares: Array, errors: Array) -> float:
     total = zero = np.float32(0)
     for row in range(len(errors)):

@@ -44,7 +44,8 @@ class Quantiles(Pooler):
 def _count(rows: Array, offsets: Array, lower: Array, factors: Array, counts: Array) -> None:
     last = counts.shape[2] - 1
     for bag in range(len(counts)):
-        for row in rows[offsets[bag] : offsets[bag + 1]]:
+        for i in range(offsets[bag], offsets[bag + 1]):
+            row = rows[i]
             for j in range(len(lower)):
                 counts[bag, j, int(min(max((row[j] - lower[j]) * factors[j], 0), last))] += 1
 

@@ -152,7 +152,8 @@ def shared(
     ) -> Result:
         key = (function, args, *kwargs.items())
         if key not in workspace.results:
-            workspace.results[key] = function(workspace, *args, **kwargs)
+            # Of two threads that get here, the first wins: maps are known by their identity.
+            workspace.results.setdefault(key, function(workspace, *args, **kwargs))
         result: Result = workspace.results[key]
         return result
 

@@ -18,7 +18,7 @@ from bagwise.solvers.roles import Roles
 from bagwise.solvers.superbags import Outcome, fit_fully
 from bagwise.solvers.svm import KernelSVM
 from bagwise.support.arrays import Array
-from bagwise.support.compiled import compiled_leaf
+from bagwise.support.compiled import compiled_leaf, compiled_part
 
 _GAP = 0.01  # of the objective
 _FLAT_ENOUGH = 0.5  # a line search ends once the slope has shrunk by this factor
@@ -178,7 +178,7 @@ def _ascend(
             return
 
 
-@compiled_leaf
+@compiled_part
 def _add_to_field(row: Array, ambiguous: Array, factor: float, field: Array) -> None:
     for place in range(len(field)):
         field[place] += factor * row[ambiguous[place]]

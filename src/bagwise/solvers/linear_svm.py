@@ -8,7 +8,7 @@ import numpy as np
 
 from bagwise.solvers.svm import NEGLIGIBLE_WEIGHT
 from bagwise.support.arrays import Array
-from bagwise.support.compiled import compiled, compiled_leaf
+from bagwise.support.compiled import compiled, compiled_part
 
 # One fit's visits to variables. A loop of warm starts goes on where they end.
 _EPOCHS, _LEAST_VISITS = 2, 20_000
@@ -112,7 +112,7 @@ def _descend(
     return False
 
 
-@compiled_leaf
+@compiled_part
 def _score(row: Array, constant: float, w: Array) -> float:
     total: float = constant * w[len(row)]
     for i in range(len(row)):
@@ -120,7 +120,7 @@ def _score(row: Array, constant: float, w: Array) -> float:
     return total
 
 
-@compiled_leaf
+@compiled_part
 def _move(row: Array, constant: float, step: float, w: Array) -> None:
     w[len(row)] += step * constant
     for i in range(len(row)):

@@ -130,10 +130,12 @@ class PooledProblem:
             _weigh_bags(odds, block.sizes, np.ascontiguousarray(pulls[:, block.bags].T / totals))
             return np.asarray(odds.T @ block.features)
 
-        def both(block: _Block) -> Array:
+        def both(block: _Block) -> tuple[Array, Array]:
             done, bags = forward(block), block.bags
-            pulls[:, bags] = self._target[bags].loss(scores[:, bags], batch.bag_weights[:, bags])[1]
-            return backward(done)
+            own, pulls[:, bags] = self._target[bags].loss(
+                scores[:, bags], batch.bag_weights[:, bags]
+            )
+            return own, backward(done)
 
         spread = thread_map if len(self._blocks) >= _THREADED_FROM else map
         if self._target.couples_bags:  # no bag's pull is known before all are scored
@@ -141,8 +143,9 @@ class PooledProblem:
             losses, pulls[:] = self._target.loss(scores, batch.bag_weights)
             gradients = sum(spread(backward, passes))
         else:
-            gradients = sum(spread(both, self._blocks))
-            losses = self._target.loss(scores, batch.bag_weights)[0]
+            losses, gradients = np.zeros(len(points)), 0
+            for own_losses, own_gradients in spread(both, self._blocks):
+                losses, gradients = losses + own_losses, gradients + own_gradients
         gradients = (
             self._basis.coordinates(np.asarray(gradients)) + batch.penalty[:, None] * weights
         )
@@ -157,10 +160,12 @@ def _subtract_peaks(scores: Array, sizes: Array, peaks: Array) -> None:
         peak, rows = peaks[bag], scores[start : start + sizes[bag]]
         for problem in range(len(peak)):
             peak[problem] = rows[0, problem]
-        for row in rows:
+        for i in range(len(rows)):
+            row = rows[i]
             for problem in range(len(peak)):
                 peak[problem] = row[problem] if row[problem] > peak[problem] else peak[problem]
-        for row in rows:
+        for i in range(len(rows)):
+            row = rows[i]
             for problem in range(len(peak)):
                 below = row[problem] - peak[problem]
                 row[problem] = below if below > floor else floor
@@ -188,7 +193,8 @@ def _weigh_bags(odds: Array, sizes: Array, factors: Array) -> None:
     start = 0
     for bag in range(len(sizes)):
         factor = factors[bag]
-        for row in odds[start : start + sizes[bag]]:
+        for i in range(start, start + sizes[bag]):
+            row = odds[i]
             for problem in range(len(factor)):
                 weighed = row[problem] * factor[problem]
                 row[problem] = weighed if abs(weighed) > 1e-20 else 0.0

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bagwise.support.arrays import Array
-from bagwise.support.compiled import compiled, compiled_leaf
+from bagwise.support.compiled import compiled, compiled_part
 
 SOLVED, INFEASIBLE, OUT_OF_STEPS = 0, 1, 2
 
@@ -78,10 +78,11 @@ def empty_basis(dimension: int, n_rows: int) -> Basis:
 def project(faces: Faces, basis: Basis, x: Array, tolerance: float, max_steps: int) -> int:
     """Move `x` to the optimum, where no row is off by more than `tolerance`; return a status."""
     pool = np.empty(_POOL_SIZE, np.int64)
+    remainder, coordinates = np.empty(len(x)), np.empty(len(basis.members))
     steps, gap = 0, 0.0
     while True:
         if abs(gap) <= tolerance:  # drift matters only once the end may be near
-            _settle(faces, basis, x)
+            _settle(faces, basis, x, coordinates)
         pool_size, worst = _fill_pool(faces, x, tolerance, pool)
         if pool_size == 0:
             return SOLVED
@@ -97,11 +98,11 @@ def project(faces: Faces, basis: Basis, x: Array, tolerance: float, max_steps: i
                 return OUT_OF_STEPS
             if abs(gap) <= floor:
                 break
-            if not _enter(faces, basis, x, chosen, gap):
+            if not _enter(faces, basis, x, chosen, gap, remainder, coordinates):
                 return INFEASIBLE
 
 
-@compiled_leaf
+@compiled_part
 def _gap(faces: Faces, row: int, x: Array) -> float:
     """The signed change in an inactive row's value that optimality asks for."""
     if faces.side[row] != 0:
@@ -114,7 +115,7 @@ def _gap(faces: Faces, row: int, x: Array) -> float:
     return to_lower if to_lower > 0 else min(to_upper, 0.0)
 
 
-@compiled_leaf
+@compiled_part
 def _fill_pool(faces: Faces, x: Array, tolerance: float, pool: Array) -> tuple[int, float]:
     """Take the worst row of each stretch: neighbours are alike, and one step mends them all."""
     n_rows, size, worst = len(faces.rows), 0, 0.0
@@ -131,8 +132,10 @@ def _fill_pool(faces: Faces, x: Array, tolerance: float, pool: Array) -> tuple[i
     return size, worst
 
 
-@compiled
-def _enter(faces: Faces, basis: Basis, x: Array, row: int, gap: float) -> bool:
+@compiled_part
+def _enter(
+    faces: Faces, basis: Basis, x: Array, row: int, gap: float, remainder: Array, coordinates: Array
+) -> bool:
     """Move one row's multiplier until its gap closes or its range ends; False if neither can."""
     sign = 1.0 if gap > 0 else -1.0
     side = 1 if gap > 0 or faces.multiplier[row] > 0 else -1
@@ -140,9 +143,7 @@ def _enter(faces: Faces, basis: Basis, x: Array, row: int, gap: float) -> bool:
     end = room if sign == side else 0.0
     violation = abs(gap)
     noise = _DEPENDENT**2 * _dot(faces.rows[row], faces.rows[row])
-    remainder = faces.rows[row].copy()
-    coordinates = np.zeros(len(basis.members))
-    _orthogonalise(basis, remainder, coordinates)
+    _orthogonalise(basis, faces.rows[row], remainder, coordinates)
     rates = basis.ray
     while True:
         size = basis.size[0]
@@ -173,10 +174,10 @@ def _enter(faces: Faces, basis: Basis, x: Array, row: int, gap: float) -> bool:
         _add_scaled(coordinates[size - 1], basis.q[size - 1], remainder)
 
 
-@compiled
-def _settle(faces: Faces, basis: Basis, x: Array) -> None:
+@compiled_part
+def _settle(faces: Faces, basis: Basis, x: Array, shift: Array) -> None:
     """Put the active rows on their bounds, dropping those whose multipliers run out of range."""
-    shift, rates = np.empty(len(basis.members)), basis.ray
+    rates = basis.ray
     while True:
         size = basis.size[0]
         for slot in range(size):
@@ -196,7 +197,7 @@ def _settle(faces: Faces, basis: Basis, x: Array) -> None:
         _drop(faces, basis, blocker, rates[blocker], shift)
 
 
-@compiled_leaf
+@compiled_part
 def _longest_step(faces: Faces, basis: Basis, rates: Array, step: float) -> tuple[float, int]:
     """Shorten `step` to keep the active multipliers in range; return it and the blocking slot."""
     blocker = -1
@@ -213,7 +214,7 @@ def _longest_step(faces: Faces, basis: Basis, rates: Array, step: float) -> tupl
     return step, blocker
 
 
-@compiled_leaf
+@compiled_part
 def _zero_noise(rates: Array) -> None:
     """A rate that should be zero would end an endless step at some absurd length."""
     noise = _NEGLIGIBLE_RATE * np.sqrt(_dot(rates, rates))
@@ -222,15 +223,19 @@ def _zero_noise(rates: Array) -> None:
             rates[slot] = 0.0
 
 
-@compiled_leaf
+@compiled_part
 def _move_multipliers(faces: Faces, basis: Basis, rates: Array, step: float) -> None:
     for slot in range(basis.size[0]):
         faces.multiplier[basis.members[slot]] += step * rates[slot]
 
 
-@compiled_leaf
-def _orthogonalise(basis: Basis, remainder: Array, coordinates: Array) -> None:
+@compiled_part
+def _orthogonalise(basis: Basis, row: Array, remainder: Array, coordinates: Array) -> None:
     """Split a row into coordinates in Q and a remainder, by modified Gram–Schmidt."""
+    for i in range(len(row)):
+        remainder[i] = row[i]
+    for slot in range(len(coordinates)):
+        coordinates[slot] = 0.0
     length = _dot(remainder, remainder)
     for _ in range(2 if basis.size[0] else 0):
         along, last = 0.0, basis.q[0]
@@ -247,7 +252,7 @@ def _orthogonalise(basis: Basis, remainder: Array, coordinates: Array) -> None:
             return
 
 
-@compiled_leaf
+@compiled_part
 def _append(basis: Basis, row: int, remainder: Array, coordinates: Array) -> None:
     size = basis.size[0]
     norm = np.sqrt(_dot(remainder, remainder))
@@ -260,7 +265,7 @@ def _append(basis: Basis, row: int, remainder: Array, coordinates: Array) -> Non
     basis.size[0] += 1
 
 
-@compiled_leaf
+@compiled_part
 def _drop(faces: Faces, basis: Basis, slot: int, rate: float, coordinates: Array) -> None:
     """Deactivate a row. The direction that Q gives up is left just past its last row."""
     row = basis.members[slot]
@@ -281,7 +286,7 @@ def _drop(faces: Faces, basis: Basis, slot: int, rate: float, coordinates: Array
         _rotate(coordinates[i : i + 1], coordinates[i + 1 : i + 2], cos, sin)
 
 
-@compiled_leaf
+@compiled_part
 def _solve_r(basis: Basis, right: Array, factor: float, out: Array) -> None:
     """Four rows at a time, since each sum would otherwise wait for the one before."""
     size, r = basis.size[0], basis.r
@@ -312,7 +317,7 @@ def _solve_r(basis: Basis, right: Array, factor: float, out: Array) -> None:
                 out[above] -= r[above, i] * out[i]
 
 
-@compiled_leaf
+@compiled_part
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -320,13 +325,13 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@compiled_leaf
+@compiled_part
 def _add_scaled(factor: float, a: Array, out: Array) -> None:
     for i in range(len(a)):
         out[i] += factor * a[i]
 
 
-@compiled_leaf
+@compiled_part
 def _rotate(a: Array, b: Array, cos: float, sin: float) -> None:
     for i in range(len(a)):
         a[i], b[i] = cos * a[i] + sin * b[i], cos * b[i] - sin * a[i]

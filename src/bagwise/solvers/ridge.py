@@ -4,7 +4,6 @@ One eigendecomposition, which needs no labels, serves every penalty and every cl
 """
 
 import numpy as np
-from scipy import linalg
 
 from bagwise.support.arrays import Array
 
@@ -25,7 +24,7 @@ class Ridge:
         centred = np.subtract(features, self._centre, out=features if overwrite else None)
         n, is_tall = len(centred), centred.shape[0] > centred.shape[1]
         tall = centred if is_tall else centred.T
-        values, vectors = linalg.eigh((tall.T @ tall).T, driver="evd", overwrite_a=True)
+        values, vectors = np.linalg.eigh(tall.T @ tall)  # SciPy's would hold up other threads
         kept = values > _NOISE * values.sum()
         self._values, self._unit = values[kept], values.sum() / n
         vectors, other = vectors[:, kept], tall[:, : kept.sum()]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bagwise.support.arrays import Array
-from bagwise.support.compiled import compiled, compiled_leaf
+from bagwise.support.compiled import compiled, compiled_leaf, compiled_part
 
 _BLOCK = 256  # a power of two
 _BLOCK_PROGRESS = 0.1  # leave a block once its violation has shrunk by this factor
@@ -135,7 +135,7 @@ def _first(v: _Variables, n: int) -> _Variables:
     )
 
 
-@compiled_leaf
+@compiled_part
 def _resume(
     kernel: Array,
     members: Array,
@@ -166,7 +166,7 @@ def _resume(
     return n
 
 
-@compiled_leaf
+@compiled_part
 def _rebalance(kernel: Array, variables: _Variables, outputs: Array) -> None:
     """Restore Σβ = 0 by shrinking the heavier side, first where it is not at a bound."""
     excess = 0.0
@@ -182,13 +182,13 @@ def _rebalance(kernel: Array, variables: _Variables, outputs: Array) -> None:
                 excess -= cut
 
 
-@compiled_leaf
+@compiled_part
 def _set_beta(kernel: Array, variables: _Variables, v: int, beta: float, outputs: Array) -> None:
     _add_row(kernel[variables.instance[v]], beta - variables.beta[v], outputs)
     variables.beta[v] = beta
 
 
-@compiled_leaf
+@compiled_part
 def _add_row(row: Array, factor: float, outputs: Array) -> None:
     if factor != 0:
         for i in range(len(outputs)):
@@ -201,7 +201,7 @@ def _add_rows(kernel: Array, members: Array, factors: Array, outputs: Array) -> 
         _add_row(kernel[members[member]], factors[member], outputs)
 
 
-@compiled_leaf
+@compiled_part
 def _refresh_gradient(variables: _Variables, outputs: Array) -> tuple[float, float]:
     """The highest gradient of a variable that can rise, and the lowest of one that can fall."""
     rise, fall = -np.inf, np.inf
@@ -214,7 +214,7 @@ def _refresh_gradient(variables: _Variables, outputs: Array) -> tuple[float, flo
     return rise, fall
 
 
-@compiled_leaf
+@compiled_part
 def _choose_block(variables: _Variables, rise: float, fall: float, chosen: Array) -> int:
     """Take every variable that could join a violating pair, or each stretch's worst two."""
     n, size = len(variables.beta), 0
@@ -230,7 +230,7 @@ def _choose_block(variables: _Variables, rise: float, fall: float, chosen: Array
     return size
 
 
-@compiled_leaf
+@compiled_part
 def _choose_by_stretch(variables: _Variables, rise: float, fall: float, chosen: Array) -> int:
     n_stretches, size = len(chosen) // 2, 0
     for stretch in range(n_stretches):
@@ -248,7 +248,7 @@ def _choose_by_stretch(variables: _Variables, rise: float, fall: float, chosen: 
     return size
 
 
-@compiled_leaf
+@compiled_part
 def _copy_variables(variables: _Variables, chosen: Array, block: _Variables) -> None:
     for slot in range(len(block.beta)):
         v = chosen[slot]
@@ -257,7 +257,7 @@ def _copy_variables(variables: _Variables, chosen: Array, block: _Variables) -> 
         block.beta[slot], block.gradient[slot] = variables.beta[v], variables.gradient[v]
 
 
-@compiled_leaf
+@compiled_part
 def _solve_block(
     kernel: Array, block: _Variables, goal: float, rows: Array, gathered: Array, scratch: Array
 ) -> None:
@@ -292,7 +292,7 @@ def _solve_block(
         gradient[j] += step * block.ridge[j]
 
 
-@compiled_leaf
+@compiled_part
 def _gather_row(kernel: Array, block: _Variables, v: int, rows: Array, gathered: Array) -> None:
     if not gathered[v]:
         row, source = rows[v], kernel[block.instance[v]]
@@ -301,7 +301,7 @@ def _gather_row(kernel: Array, block: _Variables, v: int, rows: Array, gathered:
         gathered[v] = True
 
 
-@compiled_leaf
+@compiled_part
 def _argmax(keys: Array) -> int:
     """Read as integers, floats of one sign keep their order, and an integer maximum vectorises."""
     bits, best = keys.view(np.int64), -(2**63)

@@ -1,7 +1,8 @@
 """The one way this package calls numba.
 
 A compiled function may call only functions in its own file: numba's cache does not notice
-changes in other files.
+changes in other files. It should index a matrix's rows: numba forgets that those it iterates over
+are contiguous, and loops over them then take five times as long.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class _Deferred:
     """A compiled function that imports numba only when it is called, as that is slow."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, bool]) -> None:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         self._function, self._options = function, options
         update_wrapper(self, function)
 
@@ -28,12 +29,13 @@ class _Deferred:
             nogil=True,
             error_model="numpy",
             fastmath={"reassoc", "contract"},
+            no_cfunc_wrapper=True,
             **self._options,
         )
         try:
-            return njit(cache=True)(self._function)
-        except RuntimeError:
             return njit()(self._function)
+        except RuntimeError:
+            return njit(cache=False)(self._function)
 
     @property
     def _numba_type_(self) -> Any:
@@ -41,14 +43,20 @@ class _Deferred:
         return self._dispatcher._numba_type_
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._dispatcher(*arguments, **keywords)
+        is_part = self._options.get("no_cpython_wrapper")
+        return (self._function if is_part else self._dispatcher)(*arguments, **keywords)
 
 
-def compiled(function: Function, **options: bool) -> Function:
+def compiled(function: Function) -> Function:
     """Compile on first use, and keep the result on disk if any cache folder is writable."""
-    return cast(Function, _Deferred(function, options))
+    return cast(Function, _Deferred(function, cache=True))
 
 
 def compiled_leaf(function: Function) -> Function:
     """Compile a function that allocates nothing, sparing it reference counts on every slice."""
-    return compiled(function, _nrt=False)
+    return cast(Function, _Deferred(function, cache=True, _nrt=False))
+
+
+def compiled_part(function: Function) -> Function:
+    """A leaf for other compiled functions alone. An entry for Python would double its compiling."""
+    return cast(Function, _Deferred(function, _nrt=False, no_cpython_wrapper=True))

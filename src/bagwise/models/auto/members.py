@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import compress
+from operator import methodcaller
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -28,6 +29,7 @@ from bagwise.solvers.ridge import Ridge
 from bagwise.solvers.sparse_svm import SparseSVM, balanced_loss_weights
 from bagwise.support.arrays import Array
 from bagwise.support.progress import track
+from bagwise.support.threads import thread_map
 from bagwise.targets import Target
 
 _SPARSE_COSTS = (0.03, 0.1, 0.4)  # rising, on features of unit variance
@@ -119,9 +121,15 @@ def attempt_together(
     if is_large := len(workspace.bags) >= _MANY_BAGS:
         workspace.shed_rows()
     workspace.pooled(last_users)
+    attempt = methodcaller("attempts", workspace, targets)
+    # The other heads have threads of their own.
+    regressions = [
+        each for each in recipes if each.head not in ("sparse", "trees") and not is_large
+    ]
+    done = dict(zip(regressions, list(thread_map(attempt, regressions)), strict=True))
     trials = {}
     for recipe in track(recipes, "Trying embeddings", len(recipes)):
-        for target, trial in zip(targets, recipe.attempts(workspace, targets), strict=True):
+        for target, trial in zip(targets, done.get(recipe) or attempt(recipe), strict=True):
             trials[recipe, target] = trial
         for pooled_map, last_user in last_users.items():
             if is_large and last_user is recipe:

@@ -40,8 +40,10 @@ class Candidate(NamedTuple):
     sharpness: float
     penalty: float
 
-    def shares_space_with(self, other: "Candidate") -> bool:
-        return self[:3] == other[:3]
+    @property
+    def space(self) -> tuple[Kernel, Scale, float | str | None]:
+        """Candidates of one space are solved together."""
+        return self.kernel, self.scale, self.gamma
 
 
 def candidates_of(

@@ -17,8 +17,11 @@ from bagwise.selection.direction import WitnessScores
 from bagwise.selection.folds import Fold
 from bagwise.support.arrays import Array
 from bagwise.support.parameters import AUTO, values_to_try
+from bagwise.support.threads import thread_map
 from bagwise.targets import Binary, Target
 from bagwise.targets.base import Line
+
+_FEW_ROWS = 16_000
 
 
 class PooledLearner(Learner[Candidate]):
@@ -58,7 +61,7 @@ class PooledLearner(Learner[Candidate]):
     def fits(self, candidate: Candidate) -> Fits:
         """Its model for each fold, and last that of all bags."""
         if candidate not in self.solutions.known:
-            self.solutions.add(list(filter(candidate.shares_space_with, self.candidates)))
+            self.solutions.add([each for each in self.candidates if each.space == candidate.space])
         return self.solutions.known[candidate]
 
     def _held_out(self, candidate: Candidate) -> Array | None:
@@ -69,6 +72,7 @@ class PooledLearner(Learner[Candidate]):
     def best(self, kernel: Kernel) -> Candidate | None:
         """The candidate of this kernel whose out-of-fold scores go most closely with the labels."""
         own = [each for each in self.candidates if each.kernel == kernel]
+        self._solve_on_folds(own)
         if any(self._held_out(each) is None for each in own):
             return None
         return self.solutions.best(own)
@@ -79,8 +83,13 @@ class PooledLearner(Learner[Candidate]):
         return self.solutions.best(solved) if solved else self.candidates[0]
 
     def prepare(self) -> None:
-        for candidate in self.candidates if self.folds else ():
-            self.fits(candidate)
+        self._solve_on_folds(self.candidates)
+
+    def _solve_on_folds(self, candidates: Sequence[Candidate]) -> None:
+        """Few rows cannot occupy the cores, so their spaces get a thread each."""
+        one_a_space = list({each.space: each for each in candidates if self.folds}.values())
+        is_small = self.workspace.bags.n_instances <= _FEW_ROWS and not self._rows.hides_witnesses
+        list((thread_map if is_small else map)(self.fits, one_a_space))
 
     def validate(self, fold: Fold) -> dict[Candidate, Array]:
         run = self.number_of(fold)

@@ -29,8 +29,9 @@ def relabelled(fits: Fits, positive: Array) -> Fits:
             [_weights(*own, is_positive) for own in zip(fits.of_rows().T, masses, strict=True)]
         )
         used = np.flatnonzero(weights.any(axis=0))
+        features = rows.bags.with_rows(features_of(rows, fits.space))
         problem = PooledProblem(
-            features_of(rows, fits.space)[used],
+            features.take(used),
             np.arange(len(used) + 1),
             fits.space.basis,
             Binary(is_positive[used]),

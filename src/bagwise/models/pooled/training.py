@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bagwise.features.kernels import Products
 from bagwise.features.maps import PooledMap
 from bagwise.features.working_set import WorkingSet
 from bagwise.features.workspace import Workspace
@@ -40,8 +41,11 @@ class Fits(NamedTuple):
 
     def of_rows(self) -> Array:
         """The sharpened scores of the working set, one column a model, but for a constant."""
-        weights = self.space.basis.weights(self.minima.points[:, :-1]).T * self.batch.sharpness
-        return np.asarray(features_of(self.rows, self.space) @ weights.astype(np.float32))
+        weights = (
+            self.space.basis.weights(self.minima.points[:, :-1]) * self.batch.sharpness[:, None]
+        )
+        features = self.rows.bags.with_rows(features_of(self.rows, self.space))
+        return np.asarray(features.map(Products(None, weights.astype(np.float32))).instances)
 
 
 def features_of(rows: WorkingSet, space: Space) -> Matrix:
