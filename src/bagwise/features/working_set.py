@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from bagwise.bags import Bags
 from bagwise.bags.pooling import Highest, Pooling, pool_many
@@ -78,7 +79,7 @@ class WorkingSet:
         """Of its rows among all instances, sorted."""
         bags, rng = self.workspace.bags, self.workspace.rng(f"working set {self.n_passes}")
         drawn = sample_rows(bags, self.quotas - self._count_by_bag(self._exact), rng)
-        return np.union1d(self._exact, drawn) if len(self._exact) else drawn
+        return np.sort(pd.unique(np.append(self._exact, drawn))) if len(self._exact) else drawn
 
     @cached_property
     def bags(self) -> Bags:
@@ -126,8 +127,7 @@ class WorkingSet:
         """With these rows first. `places` is from `survey`, for all its models or for some."""
         by_rank = (places + self.workspace.bags.offsets[:-1, None, None]).T[places.T >= 0]
         wanted = np.append(by_rank, self._exact)
-        ranked = wanted[np.sort(np.unique(wanted, return_index=True)[1])]
-        return WorkingSet(self.workspace, self.quotas, ranked, self.n_passes + 1)
+        return WorkingSet(self.workspace, self.quotas, pd.unique(wanted), self.n_passes + 1)
 
 
 @shared

@@ -7,8 +7,9 @@ negative to their minimum. With one instance a bag this is logistic, ridge or Co
 mean may be a weighted one, of rows that stand for others.
 """
 
+from functools import partial
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -137,7 +138,9 @@ class PooledProblem:
             )
             return own, backward(done)
 
-        spread = thread_map if len(self._blocks) >= _THREADED_FROM else map
+        spread: Any = (
+            partial(thread_map, together=16) if len(self._blocks) >= _THREADED_FROM else map
+        )
         if self._target.couples_bags:  # no bag's pull is known before all are scored
             passes = list(spread(forward, self._blocks))
             losses, pulls[:] = self._target.loss(scores, batch.bag_weights)

@@ -80,21 +80,27 @@ def blas_on_one_thread() -> Iterator[None]:
         yield
 
 
-def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """Like `map`, in order, with few results waiting at a time. Nested calls run serially."""
+def thread_map(
+    function: Callable[[Item], Result], items: Sequence[Item], together: int = 1
+) -> Iterator[Result]:
+    """Like `map`, in order, with few results waiting at a time. Nested calls run serially.
+
+    A thread takes up to `together` items at a time, which pays if each is done in a millisecond.
+    """
     n_threads = thread_count() if len(items) > 1 else 1
     if n_threads == 1 or not _pool_in_use.acquire(blocking=False):
         yield from map(function, items)
         return
     try:
         with limit_threads(1), _pool(n_threads) as pool:
-            pending: deque[Future[Result]] = deque()
-            for item in items:
-                pending.append(pool.submit(function, item))
+            step = max(min(together, len(items) // (4 * n_threads)), 1)
+            pending: deque[Future[list[Result]]] = deque()
+            for start in range(0, len(items), step):
+                pending.append(pool.submit(list, map(function, items[start : start + step])))
                 if len(pending) > 2 * n_threads:
-                    yield pending.popleft().result()
+                    yield from pending.popleft().result()
             while pending:
-                yield pending.popleft().result()
+                yield from pending.popleft().result()
     finally:
         _pool_in_use.release()
 

@@ -1,7 +1,7 @@
 """Solve many pooled problems on one working set, with the passes that renew it shared by all."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from bagwise.solvers.pooled import Batch, PooledProblem
 from bagwise.solvers.quasi_newton import Minima
 from bagwise.solvers.ridge import Ridge
 from bagwise.support.arrays import Array, Matrix
+from bagwise.support.threads import thread_map
 from bagwise.targets import Target
+
+Guess: TypeAlias = Callable[[Array], Array]  # from some training bags to coefficients
 
 _MAX_ROUNDS = 3
 _SETTLED = 0.15  # how far a pass may still move the bags' scores, in deviations of them
@@ -67,7 +70,8 @@ def train(
         if rows.is_everything:
             break
         rows, scores = renew(space, rows, points, batch.sharpness)
-        if np.mean((scores - believed).std(axis=1) / (scores.std(axis=1) + 1e-12)) < _SETTLED:
+        moves = (scores - believed).std(axis=1) / (scores.std(axis=1) + 1e-12)
+        if np.median(moves) < _SETTLED:  # a model that its penalty has flattened never settles
             break
     return Fits(space, batch, minima, scores, rows)
 
@@ -81,29 +85,39 @@ def renew(
     return rows.renewed(places), ((pooled + biases) / sharpness).T
 
 
-def by_means(space: Space, workspace: Workspace, response: Array, training: Array) -> Array:
+def by_means(space: Space, workspace: Workspace, response: Array) -> Guess:
     """The coefficients of a ridge regression on the bags' exact means.
 
     It looks past the directions in which bags differ anyway, such as their staining.
     """
     means = PooledMap(space.features, "mean")
-    vectors = space.basis.coordinates(workspace.pooled([means])[means][training])
-    return Ridge(vectors).fit(response[training], _FIRST_PENALTY)[0]
+    pooled = workspace.pooled([means])[means]
+
+    def guess(training: Array) -> Array:
+        vectors = space.basis.coordinates(pooled[training])
+        return Ridge(vectors).fit(response[training], _FIRST_PENALTY)[0]
+
+    return guess
 
 
-def by_extremes(space: Space, workspace: Workspace, response: Array, training: Array) -> Array:
+def by_extremes(space: Space, workspace: Workspace, response: Array) -> Guess:
     """The same from each feature's maximum and minimum, for witnesses too few to move a mean."""
     maps = [PooledMap(space.features, pooling) for pooling in ("max", "min", "mean")]
-    highest, lowest, means = (values[training] for values in workspace.pooled(maps).values())
-    extremes = np.hstack([highest - means, lowest - means])
-    spreads = extremes.std(axis=0)
-    spreads += 1e-3 * spreads.mean() or 1.0
-    weights = Ridge(extremes / spreads).fit(response[training], _FIRST_PENALTY)[0] / spreads
-    return space.basis.coefficients(weights.reshape(2, -1).sum(axis=0)[None]).ravel()
+    pooled = workspace.pooled(maps)
+
+    def guess(training: Array) -> Array:
+        highest, lowest, means = (values[training] for values in pooled.values())
+        extremes = np.hstack([highest - means, lowest - means])
+        spreads = extremes.std(axis=0)
+        spreads += 1e-3 * spreads.mean() or 1.0
+        weights = Ridge(extremes / spreads).fit(response[training], _FIRST_PENALTY)[0] / spreads
+        return space.basis.coefficients(weights.reshape(2, -1).sum(axis=0)[None]).ravel()
+
+    return guess
 
 
 def train_towards(
-    guess: Callable[[Space, Workspace, Array, Array], Array],
+    guessing: Callable[[Space, Workspace, Array], Guess],
     space: Space,
     rows: WorkingSet,
     target: Target,
@@ -116,7 +130,7 @@ def train_towards(
     trainings, which = np.unique(batch.bag_weights > 0, axis=0, return_inverse=True)
     workspace, rng = rows.workspace, rows.workspace.rng("guesses")
     chosen = [own[target[own].sample(_GUESS_BAGS, rng)] for own in map(np.flatnonzero, trainings)]
-    directions = np.array([guess(space, workspace, target.response, own) for own in chosen])
+    directions = np.array(list(thread_map(guessing(space, workspace, target.response), chosen)))
     spreads = np.sqrt(directions**2 @ space.basis.variances)[:, None]
     directions *= _FIRST_SPREAD / (spreads + 1e-12)
     start = directions[which.ravel()] / abs(batch.sharpness[:, None])
