@@ -113,7 +113,7 @@ def _main_axes(rows: Array, rng: np.random.Generator) -> Array:
     n_axes = _AXES_A_SET * 2 ** sum(width >= least for least in _WIDTHS)
     found = rng.standard_normal((width, min(n_axes, width // 2)), np.float32)
     for _ in range(_POWER_STEPS):
-        found = np.linalg.qr(rows.T @ (rows @ found))[0]
+        found = np.linalg.qr((found.T @ rows.T @ rows).T)[0]
     axes = np.zeros((n_axes, width), np.float32)
     axes[: found.shape[1]] = found.T
     return np.ascontiguousarray(axes.reshape(_AXES_A_SET, -1, width).swapaxes(0, 1))

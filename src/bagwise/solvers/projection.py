@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bagwise.support.arrays import Array
-from bagwise.support.compiled import compiled, compiled_part
+from bagwise.support.compiled import compiled_leaf, compiled_part, inlined
 
 SOLVED, INFEASIBLE, OUT_OF_STEPS = 0, 1, 2
 
@@ -74,11 +74,24 @@ def empty_basis(dimension: int, n_rows: int) -> Basis:
     )
 
 
-@compiled
 def project(faces: Faces, basis: Basis, x: Array, tolerance: float, max_steps: int) -> int:
     """Move `x` to the optimum, where no row is off by more than `tolerance`; return a status."""
-    pool = np.empty(_POOL_SIZE, np.int64)
-    remainder, coordinates = np.empty(len(x)), np.empty(len(basis.members))
+    pool, coordinates = np.empty(_POOL_SIZE, np.int64), np.empty(len(basis.members))
+    [remainder] = aligned_zeros(1, len(x))
+    return _project(faces, basis, x, tolerance, max_steps, pool, remainder, coordinates)
+
+
+@compiled_leaf
+def _project(
+    faces: Faces,
+    basis: Basis,
+    x: Array,
+    tolerance: float,
+    max_steps: int,
+    pool: Array,
+    remainder: Array,
+    coordinates: Array,
+) -> int:
     steps, gap = 0, 0.0
     while True:
         if abs(gap) <= tolerance:  # drift matters only once the end may be near
@@ -132,7 +145,7 @@ def _fill_pool(faces: Faces, x: Array, tolerance: float, pool: Array) -> tuple[i
     return size, worst
 
 
-@compiled_part
+@inlined
 def _enter(
     faces: Faces, basis: Basis, x: Array, row: int, gap: float, remainder: Array, coordinates: Array
 ) -> bool:
@@ -174,7 +187,7 @@ def _enter(
         _add_scaled(coordinates[size - 1], basis.q[size - 1], remainder)
 
 
-@compiled_part
+@inlined
 def _settle(faces: Faces, basis: Basis, x: Array, shift: Array) -> None:
     """Put the active rows on their bounds, dropping those whose multipliers run out of range."""
     rates = basis.ray

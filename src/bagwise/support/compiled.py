@@ -15,8 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class _Deferred:
     """A compiled function that imports numba only when it is called, as that is slow."""
 
-    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
-        self._function, self._options = function, options
+    def __init__(self, function: Callable[..., Any], **options: bool | str) -> None:
+        self.py_func, self.targetoptions = function, options  # as numba's inliner names them
         update_wrapper(self, function)
 
     @cached_property
@@ -30,12 +30,12 @@ class _Deferred:
             error_model="numpy",
             fastmath={"reassoc", "contract"},
             no_cfunc_wrapper=True,
-            **self._options,
+            **self.targetoptions,
         )
         try:
-            return njit()(self._function)
+            return njit()(self.py_func)
         except RuntimeError:
-            return njit(cache=False)(self._function)
+            return njit(cache=False)(self.py_func)
 
     @property
     def _numba_type_(self) -> Any:
@@ -43,8 +43,8 @@ class _Deferred:
         return self._dispatcher._numba_type_
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        is_part = self._options.get("no_cpython_wrapper")
-        return (self._function if is_part else self._dispatcher)(*arguments, **keywords)
+        is_part = self.targetoptions.get("no_cpython_wrapper")
+        return (self.py_func if is_part else self._dispatcher)(*arguments, **keywords)
 
 
 def compiled(function: Function) -> Function:
@@ -60,3 +60,8 @@ def compiled_leaf(function: Function) -> Function:
 def compiled_part(function: Function) -> Function:
     """A leaf for other compiled functions alone. An entry for Python would double its compiling."""
     return cast(Function, _Deferred(function, _nrt=False, no_cpython_wrapper=True))
+
+
+def inlined(function: Function) -> Function:
+    """A large part with one caller, which would otherwise be optimised alone and again there."""
+    return cast(Function, _Deferred(function, _nrt=False, no_cpython_wrapper=True, inline="always"))
