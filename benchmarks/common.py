@@ -27,14 +27,16 @@ def load_problem(name: str) -> Any:
     return load_problem(dataset).one_against_rest(positive) if positive else bw.load_dataset(name)
 
 
+def seconds_of(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
 def timed(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
     """The median time after one untimed run, which loads compiled code and warms the caches."""
-    result, seconds = work(), []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds)), result
+    result = work()
+    return float(np.median([seconds_of(work)[0] for _ in range(repeats)])), result
 
 
 def geometric_mean(values: Iterable[float]) -> float:

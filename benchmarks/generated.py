@@ -34,6 +34,25 @@ def in_memory(n_bags, size, width, seed=0):
     return bw.Bags(rows.reshape(-1, width), [size] * n_bags), y
 
 
+def study(n_bags, size, width, seed=0):
+    """In memory, with each bag's instances on a grid as a slide's patches are."""
+    bags, y = in_memory(n_bags, size, width, seed)
+    coords = np.tile(256 * np.column_stack(np.divmod(range(size), 100)), (n_bags, 1))
+    return bw.Bags(bags.instances, bags.sizes, extras={"coords": coords}), y
+
+
+def labels_for(task, y):
+    """Noisy grades, numbers or times that follow the class."""
+    rng = np.random.default_rng(0)
+    value = y + rng.normal(0, 0.3, len(y))
+    labels = {
+        "ordinal": np.digitize(value, [0, 1]),
+        "regression": value,
+        "survival": np.rec.fromarrays([rng.random(len(y)) < 0.7, np.exp(-value)]),
+    }
+    return labels.get(task, y)
+
+
 def write_folder(folder, suffix, n_bags, size, width, seed=0):
     """Write `bags/` and `labels.csv` in the folder."""
     (folder / "bags").mkdir(parents=True)

@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import resource
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,16 +20,10 @@ from threadpoolctl import threadpool_limits
 import bagwise as bw
 from bagwise.registry import make_method
 from bagwise.tasks import TASKS
-from benchmarks.common import run_stored, show
-from benchmarks.generated import in_memory, read_folder, sparse_bags, write_folder
+from benchmarks.common import run_stored, seconds_of, show
+from benchmarks.generated import in_memory, labels_for, read_folder, sparse_bags, write_folder
 
 METHODS = ["qpmil", "pooled-logistic", "aw-svm", "al-svm", "auto"]
-
-
-def seconds_of(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
 
 
 def floor_of(bags):
@@ -73,16 +66,8 @@ def evaluate_folder(folder):
 
 
 def fit_task(task, load):
-    """The labels are noisy grades, numbers or times that follow the class."""
     bags, y = load()
-    rng = np.random.default_rng(0)
-    value = y + rng.normal(0, 0.3, len(y))
-    labels = {
-        "ordinal": np.digitize(value, [0, 1]),
-        "regression": value,
-        "survival": np.rec.fromarrays([rng.random(len(y)) < 0.7, np.exp(-value)]),
-    }
-    seconds, _ = seconds_of(lambda: make_method("auto", task).fit(bags, labels.get(task, y)))
+    seconds, _ = seconds_of(lambda: make_method("auto", task).fit(bags, labels_for(task, y)))
     return {"task": task, "fit s": seconds, "peak GB": peak_gigabytes()}
 
 
