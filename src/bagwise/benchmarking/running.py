@@ -5,12 +5,12 @@ from itertools import islice
 from typing import Any
 
 from bagwise.benchmarking.result import Benchmark
-from bagwise.benchmarking.sources import by_row, naming, open_data
+from bagwise.benchmarking.sources import as_data, by_row, naming
 from bagwise.evaluation.methods import by_name, choose_task, for_task
 from bagwise.evaluation.plan import Plan
 from bagwise.evaluation.problem import make_problem
 from bagwise.evaluation.protocol import make_protocol
-from bagwise.evaluation.runner import run_jobs
+from bagwise.evaluation.runner import run_trials
 from bagwise.evaluation.scorers import Scorers
 from bagwise.models.training import needs_filling
 from bagwise.registry import METHODS, make_method
@@ -67,7 +67,7 @@ def benchmark(
     plans, unsuited = {}, dict[tuple[str, str], str]()
     for name, source in sources.items():
         with naming(name):
-            data = open_data(source)
+            data = as_data(source)
             problem = make_problem(data, *choose_task(task, data, []))
             own = folds.get(name) if isinstance(folds, Mapping) else folds
             protocol = make_protocol(problem, data, None, own, repeats, allow_copies, random_state)
@@ -82,7 +82,7 @@ def benchmark(
     queue = [
         job for plan in plans.values() for job in plan.runner.jobs([*plan.settings], plan.round)
     ]
-    finished, evaluations = iter(run_jobs(queue, n_jobs, "Benchmarking")), {}
+    finished, evaluations = iter(run_trials(queue, n_jobs, "Benchmarking")), {}
     for name, plan in plans.items():
         trials = {own: list(islice(finished, len(plan.round.splits))) for own in plan.settings}
         evaluations[name] = plan.evaluation(trials, None, random_state, scorers)

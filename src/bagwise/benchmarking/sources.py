@@ -10,9 +10,8 @@ from typing import Any
 
 from bagwise.bags import BagData
 from bagwise.datasets.catalogue import DATASETS
-from bagwise.datasets.loading import load_dataset
+from bagwise.datasets.opening import open_data
 from bagwise.evaluation.problem import as_labelled
-from bagwise.readers.reading import read_bags
 from bagwise.support.errors import BagwiseError
 
 
@@ -46,18 +45,10 @@ def _name(source: Any, number: int) -> str:
     return path.resolve().name if path.is_dir() else path.stem
 
 
-def is_named_set(source: Any) -> bool:
-    return isinstance(source, str) and source in DATASETS and not Path(source).is_file()
-
-
-def open_data(source: Any) -> BagData:
-    if is_named_set(source):
-        return load_dataset(source)
-    if not isinstance(source, str | PathLike):
-        return as_labelled(source, "A data set must be a name, a path, or")
-    if not Path(source).exists():
-        raise BagwiseError(f"There is no file, folder or data set named {str(source)!r}.")
-    return read_bags(source)
+def as_data(source: Any) -> BagData:
+    if isinstance(source, str | PathLike):
+        return open_data(source, {})
+    return as_labelled(source, "A data set must be a name, a path, or")
 
 
 @contextmanager

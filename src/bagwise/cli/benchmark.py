@@ -106,7 +106,8 @@ def benchmark(
 
 def _read(sources: list[str], reader: DataOptions, folds: str | None) -> dict[str, "BagData"]:
     """The options are for the paths, and not for data sets that are named beside them."""
-    from bagwise.benchmarking.sources import by_row, is_named_set, naming
+    from bagwise.benchmarking.sources import by_row, naming
+    from bagwise.datasets.opening import is_named_set
 
     named, datasets = by_row(sources), {}
     has_paths = not all(map(is_named_set, named.values()))

@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-import bagwise
 from bagwise.cli.printing import tell
-from bagwise.datasets.catalogue import DATASETS
 from bagwise.support.errors import BagwiseError, quoted
 
 if TYPE_CHECKING:
@@ -83,23 +81,14 @@ class DataOptions:
         return self.labels, self.groups
 
     def read(self, source: str, **context: Any) -> "BagData":
-        """A file wins over a data set of its name, and so does a folder if options are given."""
+        from bagwise.datasets.opening import open_data
+
         given = {**asdict(self), "folds": context.pop("folds", None), "positive": None}
         given["instance_columns"] = context.pop("instance_columns", None)
         options = {
             name: value for name, value in given.items() if value is not None and value is not False
         }
-        path = Path(source)
-        if source in DATASETS and not path.is_file() and not (options and path.is_dir()):
-            if options:
-                option = next(iter(options)).replace("_", "-")
-                raise BagwiseError(f"--{option} does not apply to the data set {source}.")
-            data: BagData = bagwise.load_dataset(source)
-        elif path.exists():
-            data = bagwise.read_bags(path, **options, **context)
-        else:
-            raise BagwiseError(f"There is no file, folder or data set named {source!r}.")
-        return data
+        return open_data(source, options, **context)
 
     def with_positive(self, data: "BagData") -> tuple["BagData", str | None]:
         """The data, and the positive class if the estimators still need to be told of it."""

@@ -45,7 +45,7 @@ class Runner:
     ) -> list[dict[str, list[Trial]]]:
         """For each round, each of these methods' trials."""
         jobs = [job for own in rounds for job in self.jobs(names, own)]
-        trials = iter(run_jobs(jobs, self._n_jobs, title))
+        trials = iter(run_trials(jobs, self._n_jobs, title))
         return [{name: [next(trials) for _ in splits] for name in names} for _, splits in rounds]
 
     def jobs(self, names: Sequence[str], round_: Round) -> list[Job]:
@@ -67,7 +67,7 @@ def first_error(trials: Sequence[Trial]) -> str:
     return next((trial.error for trial in trials if trial.error), "")
 
 
-def run_jobs(jobs: Sequence[Job], n_jobs: int | None, title: str) -> list[Trial]:
+def run_trials(jobs: Sequence[Job], n_jobs: int | None, title: str) -> list[Trial]:
     """Checkpoints are read and written here, so workers need not see their folder."""
     saved = (load_trial(job.checkpoint) if job.checkpoint else None for job in jobs)
     trials = {number: trial for number, trial in enumerate(saved) if trial}
