@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bagwise.bags import Bags
-from bagwise.bags.sampling import spaced_rows
+from bagwise.bags.container import Chunk
+from bagwise.bags.sampling import RowsAt, spaced_rows
 from bagwise.bags.sources import Rows
 from bagwise.features.gauge import N_MEASURES, Gauge, Moments
 from bagwise.features.workspace import Workspace, shared
@@ -124,8 +125,13 @@ class Watch:
     def oddities(self) -> Array:
         """For each bag, a position in `ODDITIES`."""
         if not self._is_measured.all():
-            for _ in self.bags.scan(lambda chunk: None):
-                pass
+            chosen = Bags(RowsAt(self._bags, self._positions), [len(self._positions)])
+            gauge, turns = self._profile.gauge, self._turns
+
+            def measure(chunk: Chunk) -> Array:
+                return _measured(gauge, chunk.rows, np.arange(chunk.offsets[-1]), turns[chunk.span])
+
+            self._measured = np.concatenate(list(chosen.scan(measure)))
         return self._profile.oddities(self._measured, self._bags.sizes)
 
 
