@@ -34,14 +34,14 @@ def estimators():
         floor, _ = timed(partial(np.matmul, rows, rows[:500].T.copy(), out=products), 5)
         peer = make_pipeline(StandardScaler(), SVC()).fit(rows[:500], np.arange(500) % 2)
         one_by_peer, _ = timed(partial(peer.decision_function, one[0]), 50)
-        records = []
+        records, repeats = [], 3 if floor < 0.01 else 1
         for name in [name for name in METHODS if name not in LEFT_OUT]:
             model = make_method(name).fit(bags[:10], y[:10])
             record = {"method": name, "fit s": seconds_of(partial(model.fit, bags, y))[0]}
-            record["predict × product"] = timed(partial(model.predict, bags), 3)[0] / floor
+            record["predict × product"] = timed(partial(model.predict, bags), repeats)[0] / floor
             if hasattr(model, "score_instances"):
                 record["instances × product"] = (
-                    timed(partial(model.score_instances, bags), 3)[0] / floor
+                    timed(partial(model.score_instances, bags), repeats)[0] / floor
                 )
             record["one bag × SVC"] = timed(partial(model.predict, one), 50)[0] / one_by_peer
             records.append(record)

@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from bagwise import Bags, BagwiseError
+from bagwise.bags.sources import PieceSource
 
 ROWS = np.arange(12.0).reshape(6, 2)
 
@@ -117,3 +118,14 @@ def test_a_view_pickles():
 def test_a_broken_structure_is_refused(options, message):
     with pytest.raises(BagwiseError, match=message):
         Bags(**{"rows": ROWS, "sizes": [3, 3]} | options)
+
+
+def test_any_rows_of_a_view_of_pieces_are_those_of_the_stacked_bags(monkeypatch):
+    monkeypatch.setenv("BAGWISE_MEMORY_MB", "0")  # so that many rows take several chunks
+    rng, order = np.random.default_rng(0), [3, 0, 1, 4]
+    pieces = [rng.random((size, 2)) for size in (300, 1, 40, 500, 7)]
+    view = Bags(PieceSource(pieces), list(map(len, pieces)))[order]
+    rows = np.vstack([pieces[bag] for bag in order])
+    for start, stop in [(0, 500), (10, 20), (499, 501), (500, 801), (800, 801), (3, 808)]:
+        assert np.array_equal(view.read(slice(start, stop)), rows[start:stop])
+    assert np.array_equal(view.take(chosen := rng.integers(808, size=900)), rows[chosen])

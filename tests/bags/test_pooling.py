@@ -4,7 +4,7 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from bagwise import Bags
-from bagwise.bags.pooling import Pooler, pool
+from bagwise.bags.pooling import Highest, Pooler, pool
 
 SIZES = [1, 255, 700, 2, 42]
 ORACLES = {
@@ -26,6 +26,16 @@ def test_pooling_equals_a_loop_over_bags(monkeypatch, how, layout, budget):
     rows *= rng.random(rows.shape) < [0.5, 0.9, 0.1, 1]
     expected = [ORACLES[how](bag) for bag in np.split(rows, np.cumsum(SIZES)[:-1])]
     assert pool(Bags(layout(rows), SIZES), how) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("budget", ["1500", "0"], ids=["one chunk", "bags cut by chunks"])
+def test_the_highest_places_are_those_of_a_stable_sort(monkeypatch, budget):
+    monkeypatch.setenv("BAGWISE_MEMORY_MB", budget)
+    bags = Bags(np.random.default_rng(0).integers(150, size=(sum(SIZES), 3)), SIZES)  # with ties
+    for places, bag in zip(pool(bags, Highest(9)), bags, strict=True):
+        expected = np.argsort(-bag.T, kind="stable")[:, :9]
+        assert places[:, : len(bag)].tolist() == expected.tolist()
+        assert (places[:, len(bag) :] == -1).all()
 
 
 def test_float32_is_summed_in_float64():

@@ -1,5 +1,7 @@
 import gc
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from bagwise.features.distances import Distances
 from bagwise.features.maps import Linear, PooledMap
 from bagwise.features.prototypes import prototype_distances, prototypes_without
 from bagwise.features.working_set import fair_set
-from bagwise.features.workspace import Workspace
+from bagwise.features.workspace import Workspace, shared
 from tests.examples import planted_bags
 
 NEGATED = Linear(None, np.array([-1.0]), 0.0)
@@ -94,3 +96,19 @@ def test_a_fit_frees_its_work_without_the_garbage_collector(monkeypatch):
         assert (model.n_bags_used_, len(made)) == (20, 0)
     finally:
         gc.enable()
+
+
+def test_threads_that_race_for_shared_work_get_one_object():
+    workspace, both_inside = (
+        Workspace(Bags(np.ones((1, 1)), [1]), 0),
+        threading.Barrier(2, timeout=60),
+    )
+
+    @shared
+    def work(workspace):
+        both_inside.wait()
+        return object()
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(work, [workspace] * 2)
+    assert first is second

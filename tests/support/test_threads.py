@@ -108,3 +108,7 @@ def test_a_fit_keeps_its_threads_while_blas_has_one():
             assert (of_blas(), threads.thread_count()) == ({1}, before[1])
             assert set(threads.thread_map(lambda _: threads.thread_count(), [0, 1])) == {1}
         assert (of_blas(), threads.thread_count()) == before
+
+
+def test_items_taken_together_keep_their_order(two_threads):
+    assert list(thread_map(lambda item: -item, range(101), together=7)) == list(range(0, -101, -1))

@@ -30,7 +30,8 @@ class Ridge:
         vectors, other = vectors[:, kept], tall[:, : kept.sum()]
         for block in _blocks(len(tall)):
             other[block] = tall[block] @ vectors / np.sqrt(self._values)
-        self._left, self._right = (other, vectors) if is_tall else (vectors, other)
+        self._left: Array = other if is_tall else vectors
+        self._right: Array = vectors if is_tall else other
         self._groups = []
         if groups is not None:
             codes = np.unique(groups, return_inverse=True)[1]
