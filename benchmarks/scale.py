@@ -23,7 +23,7 @@ from bagwise.tasks import TASKS
 from benchmarks.common import run_stored, seconds_of, show
 from benchmarks.generated import in_memory, labels_for, read_folder, sparse_bags, write_folder
 
-METHODS = ["qpmil", "pooled-logistic", "aw-svm", "al-svm", "auto"]
+METHODS = ["auto", "qpmil", "pooled-logistic", "aw-svm"]
 
 
 def floor_of(bags):

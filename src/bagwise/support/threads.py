@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -78,6 +78,11 @@ def blas_on_one_thread() -> Iterator[None]:
             cleanup.callback(_reserved.clear)
             cleanup.enter_context(_blas().limit(limits=1))
         yield
+
+
+def blas_on_all_threads() -> AbstractContextManager[None]:
+    """Within `blas_on_one_thread`, for a few products that are large enough to occupy the cores."""
+    return limit_threads(thread_count())
 
 
 def thread_map(

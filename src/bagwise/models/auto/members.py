@@ -1,6 +1,7 @@
 """The kinds of member: a model of a bag embedding, or a whole method."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import compress
@@ -29,7 +30,7 @@ from bagwise.solvers.ridge import Ridge
 from bagwise.solvers.sparse_svm import SparseSVM, balanced_loss_weights
 from bagwise.support.arrays import Array
 from bagwise.support.progress import track
-from bagwise.support.threads import thread_map
+from bagwise.support.threads import blas_on_all_threads, thread_map
 from bagwise.targets import Target
 
 _SPARSE_COSTS = (0.03, 0.1, 0.4)  # rising, on features of unit variance
@@ -122,14 +123,16 @@ def attempt_together(
         workspace.shed_rows()
     workspace.pooled(last_users)
     attempt = methodcaller("attempts", workspace, targets)
-    # The other heads have threads of their own.
+    # Small regressions get a thread each. Large ones, and the other heads, use all by themselves.
     regressions = [
         each for each in recipes if each.head not in ("sparse", "trees") and not is_large
     ]
     done = dict(zip(regressions, list(thread_map(attempt, regressions)), strict=True))
     trials = {}
     for recipe in track(recipes, "Trying embeddings", len(recipes)):
-        for target, trial in zip(targets, done.get(recipe) or attempt(recipe), strict=True):
+        with blas_on_all_threads() if is_large else nullcontext():
+            own = done.get(recipe) or attempt(recipe)
+        for target, trial in zip(targets, own, strict=True):
             trials[recipe, target] = trial
         for pooled_map, last_user in last_users.items():
             if is_large and last_user is recipe:
