@@ -28,13 +28,13 @@ def seconds(source, cache):
     return time.perf_counter() - start
 
 
-def measure(source):
-    with tempfile.TemporaryDirectory() as cache:
-        first, *later = (seconds(source, cache) for _ in range(1 + REPEATS))
-    return {"first use": first, "warm": pd.Series(later).median()}
-
-
 if __name__ == "__main__":
     sources = {"other": Path(sys.argv[1]), "this": Path(bagwise.__file__).parents[1]}
-    table = pd.DataFrame({name: measure(source) for name, source in sources.items()})
+    with tempfile.TemporaryDirectory() as caches:
+        # In turns, so that a change in the machine's load falls on both.
+        runs = pd.DataFrame(
+            {name: seconds(source, f"{caches}/{name}") for name, source in sources.items()}
+            for _ in range(1 + REPEATS)
+        )
+    table = pd.DataFrame({"first use": runs.iloc[0], "warm": runs.iloc[1:].median()}).T
     show("Seconds", table.assign(**{"times faster": table["other"] / table["this"]}), 2)
