@@ -33,7 +33,7 @@ ON_SLIDES = (
     "predict slides new/bags",
     "predict survival old/bags --labels survival.csv --times 1",
     "predict slides new/bags --instances instances.csv",
-    "predict slides new/bags --geojson tiles",
+    "predict slides new/bags --geojson tiles --patch-size 256",
     "explain slides new/bags --labels new/labels.csv -o page",
     "evaluate new/bags --labels new/labels.csv --model slides --allow-copies --report page",
 )
